@@ -1,0 +1,91 @@
+"""Slicer's real MRML scene and module logics, without the application and without Qt."""
+
+import contextlib
+import functools
+import sys
+import tempfile
+import traceback
+import types
+
+import slicer
+import vtk
+
+MODULE_LOGICS = {
+    "SubjectHierarchy": slicer.vtkSlicerSubjectHierarchyModuleLogic,
+    "Volumes": slicer.vtkSlicerVolumesLogic,
+    "Markups": slicer.vtkSlicerMarkupsLogic,
+    "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic,
+    "Plots": slicer.vtkSlicerPlotsLogic,
+    "Tables": slicer.vtkSlicerTablesLogic,
+}
+
+
+@functools.cache
+def _cache_folder():
+    return tempfile.TemporaryDirectory(prefix="slicer-cache-")
+
+
+@functools.cache
+def start_scene():
+    """Set up `slicer.mrmlScene`, `slicer.modules` and `slicer.app.applicationLogic()`, once for each process."""
+    scene = slicer.vtkMRMLScene()
+    application = slicer.vtkSlicerApplicationLogic()
+    application.SetMRMLScene(scene)
+
+    # Reading a scene bundle needs the cache.
+    cache = slicer.vtkCacheManager()
+    cache.SetRemoteCacheDirectory(_cache_folder().name)
+    data_io = slicer.vtkDataIOManager()
+    data_io.SetCacheManager(cache)
+    scene.SetDataIOManager(data_io)
+    scene.SetCacheManager(cache)
+    slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene, True)
+
+    colors = application.GetColorLogic()
+    colors.SetMRMLScene(scene)
+    colors.AddDefaultColorNodes()
+    application.SetModuleLogic("Colors", colors)
+
+    slicer.mrmlScene = scene
+    slicer.modules = types.SimpleNamespace()
+    slicer.app = types.SimpleNamespace(applicationLogic=lambda: application)
+    for name, logic_class in MODULE_LOGICS.items():
+        logic = logic_class()
+        logic.SetMRMLApplicationLogic(application)
+        logic.SetMRMLScene(scene)
+        application.SetModuleLogic(name, logic)
+        setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda logic=logic: logic))
+    return scene
+
+
+def load_volume(path, labelmap=False):
+    """Read an image file as Slicer's Add Data does, and return its node."""
+    options = slicer.vtkSlicerVolumesLogic.LabelMap if labelmap else 0
+    node = slicer.modules.volumes.logic().AddArchetypeVolume(str(path), path.name.split(".")[0], options)
+    if node is None:
+        raise OSError(f"Slicer cannot read {path}")
+    return node
+
+
+@contextlib.contextmanager
+def recorded_faults():
+    """Collect, as a list of texts, what Slicer would only log: VTK errors, and exceptions in observers and slots."""
+    faults = []
+
+    @vtk.calldata_type(vtk.VTK_STRING)
+    def record_vtk_error(_window, _event, text):
+        faults.append(text.strip())
+
+    def record_exception(_kind, error, _traceback):
+        faults.append("".join(traceback.format_exception(error)))
+
+    window = vtk.vtkStringOutputWindow()
+    window.AddObserver(vtk.vtkCommand.ErrorEvent, record_vtk_error)
+    outer_window, outer_hook = vtk.vtkOutputWindow.GetInstance(), sys.excepthook
+    vtk.vtkOutputWindow.SetInstance(window)
+    sys.excepthook = record_exception
+    try:
+        yield faults
+    finally:
+        sys.excepthook = outer_hook
+        vtk.vtkOutputWindow.SetInstance(outer_window)
