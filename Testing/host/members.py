@@ -1,0 +1,142 @@
+"""The Qt, CTK and Slicer members that the host offers: a subset of what Slicer 5.10 and 5.12 both give to Python.
+
+A name that is missing here is refused. Before adding one, look it up in Slicer: of a CTK or Slicer class, Python reaches
+only the properties, slots, invokables and signals, and of a Qt class only what Qt 5.15 has.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Members:
+    """What one class adds to its base. Each field is a list separated by spaces; a property reads `name:type`."""
+
+    base: str | None
+    properties: str = ""
+    read_only: str = ""
+    methods: str = ""
+    signals: str = ""
+
+
+QT_CLASSES = {
+    "QObject": Members(
+        None,
+        properties="objectName:QString",
+        methods="blockSignals(bool) children() parent() deleteLater() setObjectName(QString) signalsBlocked()",
+    ),
+    "QTimer": Members(
+        "QObject",
+        properties="interval:int",
+        read_only="active:bool",
+        methods="start() start(int) stop() isActive() setInterval(int) setSingleShot(bool) isSingleShot()",
+        signals="timeout()",
+    ),
+    "QWidget": Members(
+        "QObject",
+        properties="enabled:bool visible:bool toolTip:QString accessibleName:QString styleSheet:QString",
+        read_only="width:int height:int",
+        methods="layout() setLayout(QLayout*) show() hide() isEnabled() isHidden() setEnabled(bool) setVisible(bool) "
+        "setToolTip(QString)",
+    ),
+    "QFrame": Members("QWidget"),
+    "QLabel": Members(
+        "QFrame",
+        properties="text:QString wordWrap:bool textFormat:Qt::TextFormat textInteractionFlags:Qt::TextInteractionFlags",
+        methods="setText(QString)",
+    ),
+    "QAbstractButton": Members(
+        "QWidget",
+        properties="text:QString checked:bool checkable:bool",
+        methods="click() isChecked() setChecked(bool) setText(QString)",
+        signals="clicked(bool) clicked() toggled(bool)",
+    ),
+    "QPushButton": Members("QAbstractButton"),
+    "QCheckBox": Members("QAbstractButton"),
+    "QComboBox": Members(
+        "QWidget",
+        properties="currentIndex:int currentText:QString minimumContentsLength:int",
+        read_only="count:int currentData:QVariant",
+        methods="addItem(QString) addItem(QString,QVariant) clear() findData(QVariant) itemData(int) itemData(int,int) "
+        "itemText(int) setItemData(int,QVariant,int) setCurrentIndex(int)",
+        signals="currentIndexChanged(int) activated(int)",
+    ),
+    "QLineEdit": Members(
+        "QWidget", properties="text:QString placeholderText:QString", signals="textChanged(QString) editingFinished()"
+    ),
+    "QAbstractSpinBox": Members(
+        "QWidget", properties="keyboardTracking:bool specialValueText:QString", signals="editingFinished()"
+    ),
+    "QSpinBox": Members(
+        "QAbstractSpinBox",
+        properties="value:int minimum:int maximum:int singleStep:int",
+        methods="setRange(int,int) setValue(int)",
+        signals="valueChanged(int)",
+    ),
+    "QDoubleSpinBox": Members(
+        "QAbstractSpinBox",
+        properties="value:double minimum:double maximum:double singleStep:double decimals:int",
+        methods="setRange(double,double) setValue(double)",
+        signals="valueChanged(double)",
+    ),
+    "QProgressBar": Members("QWidget", properties="value:int minimum:int maximum:int", methods="setRange(int,int)"),
+    "QLayout": Members("QObject", methods="addWidget(QWidget*) setContentsMargins(int,int,int,int)"),
+    "QBoxLayout": Members("QLayout", methods="addWidget(QWidget*,int) addLayout(QLayout*) addStretch(int)"),
+    "QVBoxLayout": Members("QBoxLayout"),
+    "QHBoxLayout": Members("QBoxLayout"),
+    "QFormLayout": Members("QLayout", methods="addRow(QWidget*) addRow(QWidget*,QWidget*) addRow(QString,QWidget*)"),
+    "QGridLayout": Members("QLayout", methods="addWidget(QWidget*,int,int) rowCount() setColumnStretch(int,int)"),
+}
+
+# Values of the `qt.Qt` namespace, by the enumeration that holds them.
+QT_CONSTANTS = {
+    "TextFormat": "PlainText RichText AutoText",
+    "TextInteractionFlag": "TextSelectableByMouse",
+    "ItemDataRole": "ToolTipRole",
+}
+
+CTK_CLASSES = {
+    "ctkCollapsibleButton": Members("QAbstractButton", properties="collapsed:bool", signals="contentsCollapsed(bool)"),
+}
+
+SLICER_CLASSES = {
+    "qMRMLNodeComboBox": Members(
+        "QWidget",
+        properties="nodeTypes:QStringList noneEnabled:bool addEnabled:bool removeEnabled:bool renameEnabled:bool "
+        "showHidden:bool showChildNodeTypes:bool selectNodeUponCreation:bool noneDisplay:QString currentNodeID:QString",
+        methods="setMRMLScene(vtkMRMLScene*) mrmlScene() currentNode() setCurrentNode(vtkMRMLNode*) "
+        "setCurrentNodeID(QString) addNode() addNode(QString) nodeCount() nodeFromIndex(int)",
+        signals="currentNodeChanged(vtkMRMLNode*) nodeAddedByUser(vtkMRMLNode*)",
+    ),
+    "qSlicerScriptedLoadableModuleWidget": Members(
+        "QWidget", read_only="isEntered:bool", methods="self() enter() exit()"
+    ),
+    "qSlicerScriptedLoadableModule": Members(
+        "QObject",
+        properties="title:QString categories:QStringList dependencies:QStringList contributors:QStringList "
+        "helpText:QString acknowledgementText:QString",
+        read_only="path:QString",
+        methods="widgetRepresentation()",
+    ),
+    "qSlicerModuleManager": Members("QObject", methods="module(QString)"),
+    "qSlicerApplication": Members(
+        "QObject", methods="applicationLogic() moduleManager() processEvents()", signals="startupCompleted()"
+    ),
+}
+
+CLASSES = QT_CLASSES | CTK_CLASSES | SLICER_CLASSES
+
+
+def lineage(class_name):
+    """The class and its bases, nearest first."""
+    return [class_name, *lineage(CLASSES[class_name].base)] if class_name else []
+
+
+def inherited(class_name, field):
+    """The entries of one field of `Members`, for a class and its bases."""
+    return [entry for name in lineage(class_name) for entry in getattr(CLASSES[name], field).split()]
+
+
+def split_signature(signature):
+    """`"setRange(int,int)"` gives `("setRange", ["int", "int"])`."""
+    name, _, types = signature.removesuffix(")").partition("(")
+    return name, types.split(",") if types else []

@@ -1,0 +1,87 @@
+"""A user at a module's panel, who finds widgets by object name and cannot work a hidden or disabled one."""
+
+import time
+
+from PySide6 import QtCore, QtTest, QtWidgets
+
+from Testing.host import widgets
+
+
+class User:
+    def __init__(self, module):
+        self.module = module
+        self.window = module.widgetRepresentation()
+        self.window.resize(480, 720)
+        self.window.enter()
+
+    def find(self, name):
+        QtWidgets.QApplication.processEvents()
+        (widget,) = self.window.findChildren(QtWidgets.QWidget, name)
+        return widget
+
+    def sees(self, name):
+        widget = self.find(name)
+        return widget.isVisible() and not _folded_away(widget)
+
+    def reads(self, name):
+        """The text that a label or a box shows; empty if it is out of sight."""
+        widget = _box_of(self.find(name))
+        if not self.sees(name):
+            return ""
+        return widget.currentText() if isinstance(widget, QtWidgets.QComboBox) else widget.text()
+
+    def options(self, name):
+        box = _box_of(self.find(name))
+        return [box.itemText(row) for row in range(box.count())]
+
+    def click(self, name):
+        button = self._reach(name)
+        position = QtCore.QPoint(8, min(button.height(), widgets.ctkCollapsibleButton.BAR_HEIGHT) // 2)
+        QtTest.QTest.mouseClick(button, QtCore.Qt.MouseButton.LeftButton, pos=position)
+
+    def choose(self, name, choice):
+        """Pick a node (or None) in a node selector, or an entry of a combo box by its data."""
+        widget = self._reach(name)
+        if isinstance(widget, widgets.qMRMLNodeComboBox):
+            choice = choice.GetID() if choice else ""
+        box = _box_of(widget)
+        row = box.findData(choice)
+        if row < 0:
+            raise LookupError(f"{name} does not offer {choice!r}, only {self.options(name)}")
+        box.setCurrentIndex(row)
+        box.activated.emit(row)
+
+    def type(self, name, value, enter=True):
+        field = self._reach(name)
+        field.selectAll()
+        QtTest.QTest.keyClick(field, QtCore.Qt.Key.Key_Delete)
+        QtTest.QTest.keyClicks(field, str(value))
+        if enter:
+            QtTest.QTest.keyClick(field, QtCore.Qt.Key.Key_Return)
+
+    def wait_until(self, condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if time.monotonic() > deadline:
+                raise TimeoutError("the panel did not get there")
+            QtWidgets.QApplication.processEvents()
+
+    def apply(self):
+        """Press Apply and wait for the run to end."""
+        self.click("apply")
+        self.wait_until(lambda: not self.sees("cancel"))
+
+    def _reach(self, name):
+        widget = self.find(name)
+        if not (self.sees(name) and widget.isEnabled()):
+            raise LookupError(f"{name} is {'disabled' if self.sees(name) else 'out of sight'}")
+        return widget
+
+
+def _box_of(widget):
+    return widget.box if isinstance(widget, widgets.qMRMLNodeComboBox) else widget
+
+
+def _folded_away(widget):
+    parent = widget.parentWidget()
+    return parent is not None and (getattr(parent, "collapsed", False) or _folded_away(parent))

@@ -1,0 +1,171 @@
+"""Stand-ins for the CTK and Slicer widgets, with the defaults and the habits of the real ones."""
+
+import functools
+import weakref
+from typing import ClassVar
+
+import slicer
+import vtk
+from PySide6 import QtCore, QtGui, QtWidgets
+
+Scene = slicer.vtkMRMLScene
+
+
+class ctkCollapsibleButton(QtWidgets.QAbstractButton):
+    """A title bar above a layout, which it hides when collapsed."""
+
+    SIGNALS: ClassVar = {"contentsCollapsed(bool)": "contents_collapsed"}
+    contents_collapsed = QtCore.Signal(bool)
+    BAR_HEIGHT = 24
+
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self.collapsed = False
+        self.setContentsMargins(0, self.BAR_HEIGHT, 0, 0)
+        self.clicked.connect(self._toggle)
+
+    def setCollapsed(self, collapsed):
+        if collapsed == self.collapsed:
+            return
+        self.collapsed = collapsed
+        self.setMaximumHeight(self.BAR_HEIGHT if collapsed else 2**24 - 1)
+        self.setMinimumHeight(self.BAR_HEIGHT if collapsed else 0)
+        self.contents_collapsed.emit(collapsed)
+
+    def _toggle(self):
+        self.setCollapsed(not self.collapsed)
+
+    def hitButton(self, position):
+        return position.y() < self.BAR_HEIGHT
+
+    def paintEvent(self, _event):
+        painter = QtGui.QPainter(self)
+        bar = QtCore.QRect(0, 0, self.width(), self.BAR_HEIGHT)
+        painter.fillRect(bar, self.palette().midlight())
+        title = f" {'▸' if self.collapsed else '▾'} {self.text()}"
+        painter.drawText(bar, QtCore.Qt.AlignmentFlag.AlignVCenter, title)
+
+
+class qMRMLNodeComboBox(QtWidgets.QWidget):
+    """Lists a scene's nodes. Like the real box, it changes its own selection, and signals, when the scene changes."""
+
+    SIGNALS: ClassVar = {
+        "currentNodeChanged(vtkMRMLNode*)": "node_changed",
+        "nodeAddedByUser(vtkMRMLNode*)": "node_added",
+    }
+    node_changed = QtCore.Signal(object)
+    node_added = QtCore.Signal(object)
+
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self.nodeTypes = []
+        self.noneEnabled = self.renameEnabled = self.showHidden = False
+        self.addEnabled = self.removeEnabled = self.selectNodeUponCreation = self.showChildNodeTypes = True
+        self.noneDisplay = "None"
+        self._scene = None
+        self.box = QtWidgets.QComboBox()
+        self.box.setSizeAdjustPolicy(QtWidgets.QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.box.currentTextChanged.connect(self._signal_current)
+        self.box.currentIndexChanged.connect(self._signal_current)
+        layout = QtWidgets.QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.box)
+        self.setEnabled(False)
+
+    def setMRMLScene(self, scene):
+        if scene is self._scene:
+            return
+        if self._scene:
+            self._stop_observing()
+        self._scene = scene
+        if scene:
+            # The priorities are those of Slicer's scene model, since they decide who hears of a change first.
+            tags = [
+                _observe_weakly(scene, Scene.NodeAddedEvent, self._add, 10.0),
+                _observe_weakly(scene, Scene.NodeAboutToBeRemovedEvent, self._remove, -10.0),
+                _observe_weakly(scene, Scene.EndImportEvent, self._refill, 0.0),
+                _observe_weakly(scene, Scene.EndCloseEvent, self._refill, 0.0),
+            ]
+            self._stop_observing = functools.partial(_remove_observers, scene, tags)
+            self.destroyed.connect(self._stop_observing)
+        self._refill()
+        self.setEnabled(scene is not None)
+
+    def mrmlScene(self):
+        return self._scene
+
+    def currentNode(self):
+        return self._node_at(self.box.currentIndex())
+
+    def currentNodeID(self):
+        return self.box.currentData() or ""
+
+    def setCurrentNode(self, node):
+        self.setCurrentNodeID(node.GetID() if node else "")
+
+    def setCurrentNodeID(self, node_id):
+        self.box.setCurrentIndex(max(self.box.findData(node_id), 0 if self.noneEnabled else -1))
+
+    def nodeCount(self):
+        return self.box.count() - self.noneEnabled if self._scene else 0
+
+    def nodeFromIndex(self, index):
+        return self._node_at(index + self.noneEnabled)
+
+    def addNode(self, node_type=None):
+        node_type = node_type or self.nodeTypes[0]
+        if node_type not in self.nodeTypes:
+            return None
+        node = self._scene.AddNewNodeByClass(node_type)
+        if self.selectNodeUponCreation:
+            self.setCurrentNode(node)
+        self.node_added.emit(node)
+        return node
+
+    def _node_at(self, row):
+        node_id = self.box.itemData(row)
+        return self._scene.GetNodeByID(node_id) if node_id else None
+
+    def _signal_current(self):
+        self.node_changed.emit(self.currentNode())
+
+    def _lists(self, node):
+        if node.GetHideFromEditors() and not self.showHidden:
+            return False
+        if self.showChildNodeTypes:
+            return any(node.IsA(node_type) for node_type in self.nodeTypes)
+        return node.GetClassName() in self.nodeTypes
+
+    def _add(self, node):
+        if not self._scene.IsImporting() and self._lists(node):
+            self.box.addItem(node.GetName(), node.GetID())
+
+    def _remove(self, node):
+        # Qt then selects a neighbouring row, even where None is allowed.
+        if not self._scene.IsClosing():
+            self.box.removeItem(self.box.findData(node.GetID()))
+
+    def _refill(self, _data=None):
+        self.box.clear()
+        if self._scene:
+            if self.noneEnabled:
+                self.box.addItem(self.noneDisplay, "")
+            for node in filter(self._lists, self._scene.GetNodes()):
+                self.box.addItem(node.GetName(), node.GetID())
+
+
+def _observe_weakly(scene, event, method, priority):
+    reference = weakref.WeakMethod(method)
+
+    def notify(_scene, _event, node=None):
+        if method := reference():
+            method(node)
+
+    if event in (Scene.NodeAddedEvent, Scene.NodeAboutToBeRemovedEvent):
+        notify.CallDataType = vtk.VTK_OBJECT
+    return scene.AddObserver(event, notify, priority)
+
+
+def _remove_observers(scene, tags, *_signal_arguments):
+    while tags:
+        scene.RemoveObserver(tags.pop())
