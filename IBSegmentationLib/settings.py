@@ -1,0 +1,193 @@
+"""Every method and setting, declared once for the library, the panel, the effect and the command line.
+
+Only the standard library is imported here, so that building a panel or printing help stays instant.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from .errors import InputError, UnknownSettingError
+
+MAX_VOXELS = 2**31 - 1
+MAX_BINS = 1024
+MAX_REGIONS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to segment. `count` names the setting that holds its number of segments."""
+
+    name: str
+    task: str
+    published_as: str
+    count: str
+    needs_control: bool = False
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("split-merge", "Regions of one volume", "Split-and-merge (Bardera et al. 2009, III)", "regions"),
+        Method(
+            "histogram", "Tissue classes of one volume", "Histogram clustering (Bardera et al. 2009, IV)", "classes"
+        ),
+        Method(
+            "one-sided",
+            "Classes guided by a second volume",
+            "One-sided clustering (Bardera et al. 2009, V-A)",
+            "classes",
+            needs_control=True,
+        ),
+        Method(
+            "co-cluster",
+            "Both volumes together",
+            "Co-clustering (Bardera et al. 2009, V-B)",
+            "classes",
+            needs_control=True,
+        ),
+    )
+}
+
+# "split" is the first stage on its own, offered for arrays only.
+_SEGMENTING = tuple(METHODS)
+_ALL = ("split", *METHODS)
+_CLASS_METHODS = ("histogram", "one-sided", "co-cluster")
+_SPLIT_FIRST = ("split-merge", "histogram")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One keyword.
+
+    A value is of type `kind` and between `minimum` and `maximum`, or one of the words in `choices`, or None where
+    `none_means` says what that stands for. The methods in `paired_in` also take a pair: one value for each image.
+    """
+
+    name: str
+    title: str
+    help: str
+    kind: type
+    methods: tuple[str, ...]
+    default: Any = None
+    minimum: float = -math.inf
+    maximum: float = math.inf
+    choices: tuple[str, ...] = ()
+    none_means: str = ""
+    paired_in: tuple[str, ...] = ()
+    expert: bool = True
+
+    def checked(self, value: Any, method: str) -> Any:
+        """The value in plain Python types, or an `InputError` that says what is allowed."""
+        if method in self.paired_in and isinstance(value, (tuple, list)) and len(value) == 2:
+            return tuple(self._checked_one(each) for each in value)
+        return self._checked_one(value)
+
+    def _checked_one(self, value: Any) -> Any:
+        if getattr(value, "shape", None) == ():
+            value = value.item()
+        if (value is None and self.none_means) or (isinstance(value, str) and value in self.choices):
+            return value
+        if isinstance(value, bool):
+            if self.kind is bool:
+                return value
+        elif self.kind in (int, float):
+            number: Any = value
+            if isinstance(value, Integral if self.kind is int else Real) and self.minimum <= number <= self.maximum:
+                return self.kind(value)
+        raise InputError(f"{self.name} must be {self._allowed()}, not {value!r}.")
+
+    def _allowed(self) -> str:
+        allowed = [repr(choice) for choice in self.choices]
+        if self.kind is bool:
+            allowed += ["True", "False"]
+        elif self.kind is not str:
+            noun = "a whole number" if self.kind is int else "a number"
+            bounded = math.isfinite(self.maximum)
+            allowed.append(f"{noun} from {self.minimum:,} to {self.maximum:,}" if bounded else noun)
+        return " or ".join(allowed)
+
+
+# fmt: off
+SETTINGS = {
+    setting.name: setting
+    for setting in (
+        Setting("regions", "Regions", "How many regions to make.",
+                int, ("split", "split-merge"), minimum=1, maximum=MAX_REGIONS, none_means="automatic", expert=False),
+        Setting("classes", "Classes", "How many classes to make.",
+                int, _CLASS_METHODS, minimum=1, maximum=MAX_BINS, none_means="automatic", paired_in=("co-cluster",),
+                expert=False),
+        Setting("mir", "Information kept (MIR)",
+                "Make the fewest segments that keep this share of the mutual information.",
+                float, _ALL, minimum=0, maximum=1, none_means="not used", expert=False),
+        Setting("total_classes", "Classes in total",
+                "How many classes to make in both volumes together; the method shares them out.",
+                int, ("co-cluster",), minimum=2, maximum=2 * MAX_BINS, none_means="not used"),
+        Setting("max_loss", "Largest loss", "Stop merging before a step that loses more than this many bits.",
+                float, _SEGMENTING, minimum=0, maximum=32, none_means="not used"),
+        Setting("max_error", "Largest error",
+                "Make the fewest boxes (when making regions) or classes whose probability of error is at most this.",
+                float, ("split", "split-merge", "histogram", "one-sided"), minimum=0, maximum=1,
+                none_means="not used"),
+        Setting("split_mir", "Splitting MIR",
+                "Split until the boxes hold this share of the image's information. The papers use 0.8, which is slow "
+                "in 3-D.",
+                float, _SPLIT_FIRST, minimum=0, maximum=1, none_means="not used"),
+        Setting("split_regions", "Boxes", "Split into this many boxes before merging.",
+                int, _SPLIT_FIRST, minimum=1, maximum=MAX_REGIONS, none_means="automatic"),
+        Setting("merge_regions", "Guiding regions",
+                "Merge the boxes into this many regions, which then guide the classes.",
+                int, ("histogram",), default=100, minimum=2, maximum=MAX_REGIONS, none_means="no merging"),
+        Setting("partition", "Partition",
+                "Cut each box once at the best place (bsp), or in the middle of every axis (quadtree).",
+                str, ("split", *_SPLIT_FIRST), default="bsp", choices=("bsp", "quadtree")),
+        Setting("bins", "Bins", "The most intensity bins to use. Automatic is 256 for classes and 32 for regions.",
+                int, _ALL, minimum=2, maximum=MAX_BINS, none_means="automatic"),
+        Setting("binning", "Binning",
+                "Bins that follow the histogram and ignore outliers (auto), or of equal width (uniform).",
+                str, _ALL, default="auto", choices=("auto", "uniform")),
+        Setting("padding", "Padding",
+                "A value that means \"no data\" and is left out. With auto, it is the value that surrounds the image.",
+                float, _ALL, default="auto", choices=("auto",), none_means="no padding",
+                paired_in=("one-sided", "co-cluster")),
+        Setting("solver", "Solver",
+                "The best intervals and batched merging (auto), or the papers' exact order (greedy).",
+                str, _SEGMENTING, default="auto", choices=("auto", "greedy")),
+    )
+}
+# fmt: on
+
+# The settings that can end each stage of a method, the final stage first. A stage takes one at most.
+STOPS: dict[str, tuple[tuple[str, ...], ...]] = {
+    "split": (("regions", "mir", "max_error"),),
+    "split-merge": (("regions", "mir", "max_loss"), ("split_regions", "split_mir", "max_error")),
+    "histogram": (("classes", "mir", "max_loss", "max_error"), ("split_regions", "split_mir")),
+    "one-sided": (("classes", "mir", "max_loss", "max_error"),),
+    "co-cluster": (("classes", "total_classes", "mir", "max_loss"),),
+}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+def settings_of(method: str) -> list[Setting]:
+    return [setting for setting in SETTINGS.values() if method in setting.methods]
+
+
+def resolve(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """All of a method's settings: those given, checked, and the defaults for the rest."""
+    known = {setting.name: setting for setting in settings_of(method)}
+    for name in given:
+        if name not in known:
+            raise UnknownSettingError(f"The {method} method has no setting {name!r}. It has {', '.join(known)}.")
+    values = {name: setting.checked(given.get(name, setting.default), method) for name, setting in known.items()}
+    for stage in STOPS[method]:
+        stops = [name for name in stage if values[name] is not None]
+        if len(stops) > 1:
+            raise InputError(f"{' and '.join(stops)} each say when to stop. Give only one of them.")
+    return values
