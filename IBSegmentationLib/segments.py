@@ -1,0 +1,87 @@
+"""The names, colours, IDs and tags of a result's segments, the same in Slicer and in files."""
+
+import colorsys
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import __version__
+
+if TYPE_CHECKING:
+    from .result import Result
+
+# Past this count a labelmap is made in place of segments: Slicer draws and lists each segment on its own.
+MAX_SEGMENTS = 1000
+TAG_PREFIX = "IBSegmentation."
+# Raised when the meaning of a tag changes.
+FORMAT_VERSION = 1
+
+# Multiples of these fractions never repeat and stay evenly spread, so close labels get distant colours.
+_HUE_STEP = (5**0.5 - 1) / 2
+_SATURATION_STEP = 2**0.5 - 1
+_BRIGHTNESS_STEP = 3**0.5 - 1
+
+
+@dataclass(frozen=True)
+class Segment:
+    """`label` is the segment's value in the labels; `colour` is red, green and blue from 0 to 1."""
+
+    id: str
+    label: int
+    name: str
+    colour: tuple[float, float, float]
+    tags: dict[str, str]
+
+
+def describe(result: "Result") -> list[Segment]:
+    """A segment for each label. The ID and the colour depend on the label alone."""
+    tags = provenance(result)
+    if result.ranges is None:
+        means = np.asarray(result.statistics.mean).tolist()
+        named = [(f"Region {label} (mean {_number(mean, 4)})", tags) for label, mean in enumerate(means, 1)]
+    else:
+        ranges = np.asarray(result.ranges).tolist()
+        digits = _digits_to_tell_apart({value for ends in ranges for value in ends})
+        named = [
+            (
+                f"Class {label} ({_number(low, digits)} to {_number(high, digits)})",
+                {**tags, f"{TAG_PREFIX}range": json.dumps([low, high])},
+            )
+            for label, (low, high) in enumerate(ranges, 1)
+        ]
+    return [
+        Segment(f"IBSegmentation_{label}", label, name, _colour(label), own_tags)
+        for label, (name, own_tags) in enumerate(named, 1)
+    ]
+
+
+def provenance(result: "Result") -> dict[str, str]:
+    """How the result was made. No value holds a `|` or a line break, which would end a tag in a `.seg.nrrd`."""
+    return {
+        f"{TAG_PREFIX}method": result.method,
+        f"{TAG_PREFIX}settings": json.dumps(result.settings, sort_keys=True),
+        f"{TAG_PREFIX}version": __version__,
+        f"{TAG_PREFIX}format": str(FORMAT_VERSION),
+    }
+
+
+def _colour(label: int) -> tuple[float, float, float]:
+    steps = label - 1
+    red, green, blue = colorsys.hsv_to_rgb(
+        (0.58 + steps * _HUE_STEP) % 1,
+        0.8 - 0.35 * (steps * _SATURATION_STEP % 1),
+        0.97 - 0.3 * (steps * _BRIGHTNESS_STEP % 1),
+    )
+    # Whole 8-bit levels come back unchanged from Slicer's colour pickers and tables.
+    return round(red * 255) / 255, round(green * 255) / 255, round(blue * 255) / 255
+
+
+def _number(value: float, digits: int) -> str:
+    """`value` to so many significant digits, but with all of those before the point."""
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def _digits_to_tell_apart(values: set[float]) -> int:
+    return next((digits for digits in range(4, 17) if len({_number(v, digits) for v in values}) == len(values)), 17)
