@@ -1,6 +1,6 @@
 """The Qt, CTK and Slicer members that the host offers: a subset of what Slicer 5.10 and 5.12 both give to Python.
 
-A name that is missing here is refused. Before adding one, look it up in Slicer: of a CTK or Slicer class, Python reaches
+A name that is missing here is refused. Look a new one up in Slicer first: of a CTK or Slicer class, Python reaches
 only the properties, slots, invokables and signals, and of a Qt class only what Qt 5.15 has.
 """
 

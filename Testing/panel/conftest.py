@@ -1,7 +1,13 @@
-import pytest
+import threading
+import types
 
-from Testing.host.application import start_application
+import pytest
+import slicer
+
+from IBSegmentationLib.phantom import head_pair
+from Testing.host.application import load_module, start_application
 from Testing.host.fixtures import scene  # noqa: F401
+from Testing.host.user import User
 
 
 @pytest.fixture
@@ -10,3 +16,40 @@ def qt(scene):  # noqa: F811
     import qt
 
     return qt
+
+
+@pytest.fixture
+def user(qt):
+    """A user who has just opened the module in an empty scene."""
+    module = load_module()
+    yield User(module)
+    module.destroy_widget()
+
+
+@pytest.fixture
+def head(user):
+    """The generated head in the scene: its two volume nodes, and the true `labels`."""
+    pair = head_pair(size=32)
+    volume, control = (
+        slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras, scan.name) for scan in (pair.image, pair.control)
+    )
+    return types.SimpleNamespace(volume=volume, control=control, labels=pair.labels)
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Holds each run at half-way, reporting progress, until `gate.set()`. The real computation then follows."""
+    from IBSegmentationPanel import presenter
+
+    opened, start_job = threading.Event(), presenter.BackgroundJob
+
+    def start_held_job(work):
+        def held_work(progress):
+            while not opened.wait(0.001):
+                progress(0.5, "Held")
+            return work(progress)
+
+        return start_job(held_work)
+
+    monkeypatch.setattr(presenter, "BackgroundJob", start_held_job)
+    return opened

@@ -3,7 +3,7 @@
 import functools
 import gc
 import json
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -190,11 +190,9 @@ def test_children_die_with_their_parent(qt):
 
 
 def test_a_worker_thread_may_not_touch_a_widget(qt):
-    label, errors = qt.QLabel(), []
-    worker = threading.Thread(target=lambda: errors.append(pytest.raises(RuntimeError, setattr, label, "text", "a")))
-    worker.start()
-    worker.join()
-    assert errors
+    label = qt.QLabel()
+    with ThreadPoolExecutor() as pool, pytest.raises(RuntimeError, match="main thread"):
+        pool.submit(setattr, label, "text", "a").result()
     assert label.text == ""
 
 

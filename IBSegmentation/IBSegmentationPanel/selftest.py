@@ -1,0 +1,72 @@
+"""The module's self-test: work the real panel on a generated head, and check which voxels end up in which segment."""
+
+import contextlib
+import time
+import unittest
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import slicer
+
+from IBSegmentationLib.phantom import head_pair
+
+TIME_LIMIT_SECONDS = 120
+
+
+def check_panel(test: unittest.TestCase) -> None:
+    module_widget = slicer.util.getModuleWidget("IBSegmentation")
+
+    def find(name: str) -> Any:
+        return slicer.util.findChild(module_widget.view.widget, name)
+
+    module_widget.presenter.cancel()
+    head = head_pair(size=48)
+    with _scene_restored(module_widget.logic.getParameterNode()):
+        volume, control = (
+            slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras, scan.name)
+            for scan in (head.image, head.control)
+        )
+        find("method").currentIndex = find("method").findData("one-sided")
+        find("volume").setCurrentNode(volume)
+        find("control").setCurrentNode(control)
+        find("classes_mode").currentIndex = find("classes_mode").findData("(number)")
+        find("classes").value = len(head.names)
+        find("apply").click()
+
+        deadline = time.monotonic() + TIME_LIMIT_SECONDS
+        while module_widget.presenter.running:
+            test.assertLess(time.monotonic(), deadline, "The run did not end.")
+            slicer.app.processEvents()
+
+        output = find("output").currentNode()
+        test.assertIsNotNone(output, find("report").text)
+        segment_ids = output.GetSegmentation().GetSegmentIDs()
+        test.assertEqual(len(segment_ids), len(head.names))
+        for label, (name, segment_id) in enumerate(zip(head.names, segment_ids, strict=True), start=1):
+            found = slicer.util.arrayFromSegmentBinaryLabelmap(output, segment_id, volume) > 0
+            true = head.labels == label
+            test.assertGreater(2 * np.sum(found & true) / (found.sum() + true.sum()), 0.9, f"Dice of {name}")
+
+
+@contextlib.contextmanager
+def _scene_restored(parameter_node: Any) -> Iterator[None]:
+    """Start from empty choices, and put the user's scene back afterwards: a click on Test must lose no work."""
+    scene = slicer.mrmlScene
+    users_nodes = set(scene.GetNodes())
+    backgrounds = {v: v.GetBackgroundVolumeID() for v in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")}
+    users_choices = slicer.vtkMRMLScriptedModuleNode()
+    users_choices.Copy(parameter_node)
+    parameter_node.UnsetAllParameters()
+    parameter_node.RemoveNodeReferenceIDs(None)
+    try:
+        yield
+    finally:
+        for node in set(scene.GetNodes()) - users_nodes:
+            if node.IsA("vtkMRMLVolumeNode") or node.IsA("vtkMRMLSegmentationNode"):
+                owned = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+                for each in (*owned, node):
+                    scene.RemoveNode(each)
+        parameter_node.Copy(users_choices)
+        for view, background in backgrounds.items():
+            view.SetBackgroundVolumeID(background)
