@@ -1,0 +1,80 @@
+"""What the user sees in the terminal."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, TextIO
+
+from ..progress import Callback
+
+_MOST_ROWS = 20
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Print one line. A line break or a control code in a name is shown as its escape."""
+    stream = stream or sys.stdout
+    line = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    encoding = stream.encoding or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def summarise(report: Mapping[str, Any]) -> None:
+    for note in report["notes"]:
+        say(f"Note: {note}")
+    for entry in report["segmentations"]:
+        say(f"{entry['output'] or 'The control (not saved)'}: {headline(entry)}")
+        shown = entry["segments"][:_MOST_ROWS]
+        width = max(len(segment["name"]) for segment in shown)
+        for segment in shown:
+            say(f"  {segment['name']:<{width}}  {size_of(segment):>16}")
+        if entry["count"] > len(shown):
+            say(f"  and {entry['count'] - len(shown):,} more")
+
+
+def headline(entry: Mapping[str, Any]) -> str:
+    noun = "segment" if entry["count"] == 1 else "segments"
+    return f"{entry['count']:,} {noun}, {entry['mir']:.1%} of the information kept"
+
+
+def size_of(segment: Mapping[str, Any]) -> str:
+    millilitres = segment["volume_ml"]
+    if millilitres is None:
+        return f"{segment['voxels']:,} voxels"
+    return f"{millilitres:,.1f} mL" if millilitres >= 1 else f"{millilitres:.2g} mL"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callback | None]:
+    """A callback that draws a bar, or None where there is no terminal to draw on."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=1.0, leave=False, bar_format="{desc:<32} {percentage:3.0f}%|{bar}| {elapsed}") as bar:
+
+        def show(fraction: float, stage: str) -> None:
+            bar.update(fraction - bar.n)
+            if stage != bar.desc:
+                bar.set_description_str(stage)
+
+        yield show
+
+
+@contextmanager
+def silenced() -> Iterator[IO[bytes]]:
+    """Divert what the file libraries print into a scratch file.
+
+    Some write straight to the process's streams, past ITK's warning switch, so this is not for use in threads.
+    """
+    with ExitStack() as stack:
+        sink = stack.enter_context(tempfile.TemporaryFile())
+        for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
+            stream.flush()
+            original = os.dup(descriptor)
+            stack.callback(os.close, original)
+            stack.callback(os.dup2, original, descriptor)
+            os.dup2(sink.fileno(), descriptor)
+        yield sink
