@@ -85,7 +85,7 @@ def _agree(first: np.ndarray, second: np.ndarray, shape: tuple[int, ...]) -> boo
 def _warp_of_slab(source: Volume, onto: Volume, start: int, stop: int, nudge: float) -> sitk.Transform:
     """The map from indices of `onto`, in slices `start` to `stop`, to indices of `source`."""
     _, rows, columns = onto.shape
-    indices = np.stack(np.mgrid[start:stop, :rows, :columns][::-1], axis=-1, dtype=float)
+    indices = np.moveaxis(np.mgrid[start:stop, :rows, :columns][::-1], 0, -1).astype(float, order="C")
     points = _moved(onto.ijk_to_ras, indices.reshape(-1, 3))
     if onto.warp is not None:
         points = onto.warp.to_world(points)

@@ -1,0 +1,152 @@
+"""Write labels into a segmentation node, beside whatever the user has made there."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+from ..errors import InputError
+from ..segments import TAG_PREFIX, Segment
+from .fingerprints import segment_fingerprints
+from .geometry import Node, matrix_from, placement, voxels_of
+from .inputs import is_a
+from .layers import LABELMAP, Segments, by_layer, copies, new_segments, segments_of, set_segments
+
+# The next run replaces the segments that have the first tag, unless they no longer match the second.
+_OURS = f"{TAG_PREFIX}format"
+FINGERPRINT = f"{TAG_PREFIX}fingerprint"
+
+_GEOMETRY = slicer.vtkSegmentationConverter.GetReferenceImageGeometryParameterName()
+_GEOMETRY_ROLE = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
+
+
+def write_labels(segmentation: Node, labels: np.ndarray, volume: Node, segments: Iterable[Segment]) -> None:
+    """Replace all of a segmentation node's segments by `labels`, a (k, j, i) array on the voxels of `volume`.
+
+    It costs one copy of `labels` and spares nothing, so it suits a node that the caller owns, such as a preview.
+    """
+    shape = volume.GetImageData().GetDimensions()[::-1]
+    if labels.shape != shape or labels.dtype.kind != "u":
+        raise InputError(f"The labels must be unsigned and of shape {shape}, not {labels.dtype} of {labels.shape}.")
+    with slicer.util.NodeModify(segmentation):
+        _follow(segmentation, volume)
+        set_segments(segmentation, new_segments(labels, volume, matrix_from(volume.GetIJKToRASMatrix), segments))
+
+
+def edited_segments(output: Node | None) -> list[str]:
+    """The names of the segments that an earlier run left in `output` and the user has since changed."""
+    if not is_a(output, "vtkMRMLSegmentationNode"):
+        return []
+    ours = _ours(segments_of(output))
+    return [ours[segment_id].GetName() for segment_id in _edited(ours)]
+
+
+def check_segmentation(node: Node) -> None:
+    source = node.GetSegmentation().GetSourceRepresentationName()
+    if source != LABELMAP and segments_of(node):
+        raise InputError(
+            f'The segments of "{node.GetName()}" are stored as {source.lower()}, and turning them into voxels would '
+            "lose detail. Choose another output."
+        )
+
+
+class SegmentationOutput:
+    """A segmentation node, and the means to put it back as it is now."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self._segments = copies(segments_of(node))
+        self._transform_id = node.GetTransformNodeID()
+        self._geometry = node.GetSegmentation().GetConversionParameter(_GEOMETRY)
+        self._volume_id = node.GetNodeReferenceID(_GEOMETRY_ROLE)
+        self._written: dict[str, str] = {}
+
+    def write(
+        self, labels: np.ndarray, volume: Node, described: list[Segment], overwrite: bool, mask_ids: Collection[str]
+    ) -> list[str]:
+        """Replace the last run's segments, and return notes. `mask_ids` are segments that this run used as its mask."""
+        present = segments_of(self.node)
+        ours = _ours(present)
+        # A run inside one of our segments refines that result; it does not supersede it.
+        spared = list(ours) if ours.keys() & set(mask_ids) else [] if overwrite else _edited(ours)
+        staying = copies({key: segment for key, segment in present.items() if key not in ours or key in spared})
+        painted = [layer for layer in by_layer(staying) if voxels_of(layer) is not None]
+
+        ijk_to_ras = matrix_from(volume.GetIJKToRASMatrix)
+        if painted:
+            ijk_to_ras = self._from_space_of(volume) @ ijk_to_ras
+        arriving = new_segments(labels, volume, ijk_to_ras, described)
+        for segment_id, fingerprint in segment_fingerprints(arriving).items():
+            arriving[segment_id].SetTag(FINGERPRINT, fingerprint)
+        notes = _hand_over([staying[key] for key in spared], {description.name for description in described})
+        (new_layer,) = by_layer(arriving)
+        if not all(slicer.vtkOrientedImageDataResample.DoGeometriesMatch(new_layer, layer) for layer in painted):
+            notes.append("The output's other segments lie on another grid. Slicer resamples them all to one on saving.")
+
+        arriving = {_unused(segment_id, staying): segment for segment_id, segment in arriving.items()}
+        with slicer.util.NodeModify(self.node):
+            if not painted:
+                _follow(self.node, volume)
+            set_segments(self.node, staying | arriving)
+        self._written = segment_fingerprints(staying) | {key: _tag(new, FINGERPRINT) for key, new in arriving.items()}
+        return notes
+
+    def changed_since_written(self) -> bool:
+        return segment_fingerprints(segments_of(self.node)) != self._written
+
+    def restore(self) -> None:
+        with slicer.util.NodeModify(self.node):
+            self.node.SetAndObserveTransformNodeID(self._transform_id)
+            self.node.GetSegmentation().SetConversionParameter(_GEOMETRY, self._geometry)
+            self.node.SetNodeReferenceID(_GEOMETRY_ROLE, self._volume_id)
+            set_segments(self.node, self._segments)
+
+    def _from_space_of(self, volume: Node) -> np.ndarray:
+        """The matrix from the volume's space to the node's, whose transform must stay for the user's segments."""
+        (volume_to_world, volume_warp), (own_to_world, own_warp) = placement(volume), placement(self.node)
+        if volume_warp != own_warp:
+            raise InputError(
+                f'"{self.node.GetName()}" has segments to keep, and a non-linear transform lies between it and '
+                f'"{volume.GetName()}". Choose another output, or put both under the same transform.'
+            )
+        return np.linalg.inv(own_to_world) @ volume_to_world
+
+
+def _follow(segmentation: Node, volume: Node) -> None:
+    segmentation.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+
+
+def _tag(segment: Any, name: str) -> str:
+    value = vtk.reference("")
+    segment.GetTag(name, value)
+    return value.get()
+
+
+def _ours(segments: Segments) -> Segments:
+    return {segment_id: segment for segment_id, segment in segments.items() if segment.HasTag(_OURS)}
+
+
+def _edited(ours: Segments) -> list[str]:
+    now = segment_fingerprints(ours)
+    return [segment_id for segment_id, segment in ours.items() if _tag(segment, FINGERPRINT) != now[segment_id]]
+
+
+def _hand_over(segments: list[Any], new_names: set[str]) -> list[str]:
+    """Make segments the user's own, which no later run touches, and return a note that says so."""
+    for segment in segments:
+        segment.RemoveTag(_OURS)
+        segment.RemoveTag(FINGERPRINT)
+        if segment.GetName() in new_names:
+            segment.SetName(f"{segment.GetName()} (kept)")
+    names = [f'"{segment.GetName()}"' for segment in segments]
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return [f"Kept from an earlier run, beside the new segments: {listed}."] if names else []
+
+
+def _unused(segment_id: str, taken: Collection[str]) -> str:
+    while segment_id in taken:
+        segment_id += "_new"
+    return segment_id
