@@ -64,6 +64,8 @@ def _write_nifti(labels: Volume, path: Path) -> None:
 def _write_metaimage(labels: Volume, path: Path) -> None:
     import SimpleITK as sitk
 
+    from .reading.itk import itk_name
+
     ijk_to_lps = FLIP_RAS_LPS @ labels.ijk_to_ras
     image = sitk.GetImageFromArray(labels.voxels)
     image.SetSpacing(labels.spacing[::-1])
@@ -71,9 +73,9 @@ def _write_metaimage(labels: Volume, path: Path) -> None:
     image.SetOrigin(ijk_to_lps[:3, 3].tolist())
     try:
         with silenced():
-            sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
+            sitk.WriteImage(image, itk_name(path), useCompression=True, compressionLevel=1)
             # The writer can miss a full disk.
-            complete = np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(str(path))), labels.voxels)
+            complete = np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(itk_name(path))), labels.voxels)
     except RuntimeError:
         complete = False
     if not complete:

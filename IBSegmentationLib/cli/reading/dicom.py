@@ -14,7 +14,7 @@ import pydicom
 import SimpleITK as sitk
 
 from ...errors import InputError
-from .itk import geometry_of, header_of, is_dicom
+from .itk import geometry_of, header_of, is_dicom, itk_name
 from .scan import FLIP_RAS_LPS, Contents, Source, is_sheared
 from .stacking import Slice, stack_geometry, volumes_of
 
@@ -147,7 +147,7 @@ def _read_unplaced(source: Source, files: list[_File]) -> Contents:
 def _pixels(file: _File) -> np.ndarray:
     """Rescaled values, by frame."""
     try:
-        voxels = sitk.GetArrayFromImage(sitk.ReadImage(str(file.path), imageIO="GDCMImageIO"))
+        voxels = sitk.GetArrayFromImage(sitk.ReadImage(itk_name(file.path), imageIO="GDCMImageIO"))
     except RuntimeError as error:
         raise InputError(f"Cannot decode {file.path}: it is incomplete or damaged. Export it again.") from error
     rescalings = {

@@ -15,6 +15,13 @@ _PICTURES = ("PNGImageIO", "JPEGImageIO", "JPEG2000ImageIO", "BMPImageIO", "TIFF
 _DICOM_PREAMBLE = 128
 
 
+def itk_name(path: Path) -> str:
+    try:
+        return str(path).encode().decode()
+    except UnicodeError:  # SimpleITK would abort the process.
+        raise InputError(f"The path {path} is not valid UTF-8. Rename the file or its folder.") from None
+
+
 def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(_DICOM_PREAMBLE)
@@ -26,7 +33,7 @@ def is_dicom(path: Path) -> bool:
 def header_of(path: Path, file_format: str = "") -> sitk.ImageFileReader:
     reader = sitk.ImageFileReader()
     reader.SetImageIO(file_format)
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_name(path))
     reader.ReadImageInformation()
     return reader
 
@@ -73,7 +80,7 @@ def read_with_itk(source: Source) -> Contents:
 def _format_of(path: Path) -> str:
     if path.suffix.lower() in (".mha", ".mhd"):  # ITK knows these only in lower case.
         return "MetaImageIO"
-    return sitk.ImageFileReader.GetImageIOFromFileName(str(path))
+    return sitk.ImageFileReader.GetImageIOFromFileName(itk_name(path))
 
 
 def _is_colour(path: Path, frames: np.ndarray) -> bool:
