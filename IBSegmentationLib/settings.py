@@ -82,6 +82,8 @@ class Setting:
     def checked(self, value: Any, method: str) -> Any:
         """The value in plain Python types, or an `InputError` that says what is allowed."""
         if method in self.paired_in and isinstance(value, (tuple, list)) and len(value) == 2:
+            if None in value and self.default is None:
+                raise InputError(f"{self.name} needs a value for each of the two images, not {value!r}.")
             return tuple(self._checked_one(each) for each in value)
         return self._checked_one(value)
 
@@ -191,3 +193,9 @@ def resolve(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
         if len(stops) > 1:
             raise InputError(f"{' and '.join(stops)} each say when to stop. Give only one of them.")
     return values
+
+
+def paddings(settings: Mapping[str, Any]) -> tuple[Any, Any]:
+    """The padding of the image and of the control."""
+    padding = settings["padding"]
+    return padding if isinstance(padding, tuple) else (padding, padding)

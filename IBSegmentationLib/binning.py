@@ -1,0 +1,170 @@
+"""Intensity bins. Every edge lies midway between two values that occur, so no bin is empty and no voxel is on an edge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, spans
+from .scan import Scan
+
+# Bins are placed on at most about this many of the distinct values.
+_KNOTS = 1 << 16
+_CELLS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Bin `b` holds the values from `lowest[b]` to `highest[b]`.
+
+    `codes` gives each voxel's bin, and `count` for a voxel that is not included.
+    """
+
+    lowest: np.ndarray
+    highest: np.ndarray
+    codes: np.ndarray
+
+    @property
+    def count(self) -> int:
+        return len(self.lowest)
+
+    @property
+    def edges(self) -> np.ndarray:
+        return np.concatenate([self.lowest[:1], _midpoints(self.lowest, self.highest), self.highest[-1:]])
+
+
+class Distribution:
+    """The included values of a scan, in order."""
+
+    def __init__(self, scan: Scan) -> None:
+        self.scan = scan
+        # `_below[i]` voxels are lower than `_sorted[i]`. None means that `_sorted` lists every voxel.
+        self._below: np.ndarray | None = None
+        if _is_short_integer(scan.values):
+            values, counts = _histogram(scan)
+            self._sorted, self._below = values, np.cumsum(counts) - counts
+        else:
+            self._sorted = scan.values.flatten() if scan.included is None else scan.values[scan.included]
+            self._sorted.sort()
+
+    def bins(self, most: int, binning: str) -> Bins:
+        knots = self._knots()
+        if len(knots) <= most:
+            starts = knots
+        elif binning == "uniform":
+            edges = np.linspace(float(self._sorted[0]) / 2, float(self._sorted[-1]) / 2, most + 1)[:-1] * 2
+            starts = distinct(np.searchsorted(self._sorted, edges))
+        else:
+            starts = knots[self._robust_starts(knots, most)]
+        # Integers beyond 2**53 can coincide as floats, and then cannot be told apart by a threshold.
+        apart = self._sorted[starts].astype(float) > self._sorted[starts - 1].astype(float)
+        starts = starts[apart | (starts == 0)]
+        lowest = self._sorted[starts].astype(float)
+        highest = self._sorted[np.append(starts[1:], len(self._sorted)) - 1].astype(float)
+        return Bins(lowest, highest, encode(self.scan, _midpoints(lowest, highest)))
+
+    def _knots(self) -> np.ndarray:
+        """Where distinct values start in the sorted list: all of them, or a selection that is dense in both tails."""
+        ordered = self._sorted
+        if np.count_nonzero(ordered[1:] != ordered[:-1]) < _KNOTS:
+            return firsts(ordered)
+        last = len(ordered) - 1
+        tail = np.geomspace(1, last, _KNOTS // 16).astype(np.intp)
+        picked = ordered[np.concatenate([np.linspace(0, last, _KNOTS // 2).astype(np.intp), tail, last - tail])]
+        picked = distinct(picked)
+        # The start of the next value too, so that a value that fills most of the image does not hide its neighbours.
+        return distinct(np.append(np.searchsorted(ordered, picked), np.searchsorted(ordered, picked[:-1], "right")))
+
+    def _robust_starts(self, knots: np.ndarray, most: int) -> np.ndarray:
+        """Equal steps along a blend of rank and intensity.
+
+        Rank gives crowded ranges, such as soft tissue in CT, fine bins. Intensity gives a small bright lesion bins of
+        its own; empty gaps count for little in it, so that an outlier cannot take the range.
+        """
+        values = self._sorted[knots].astype(float) / 2
+        below = (knots if self._below is None else self._below[knots]).astype(float)
+        sizes = np.diff(below, append=self.scan.voxels)
+        # One frequent value can fill one bin only, so it gets no more than about one bin's share of the rank.
+        sizes = np.minimum(sizes, np.ceil((self.scan.voxels - sizes.max()) / most))
+        rank = np.cumsum(sizes) - sizes / 2
+        rank = (rank - rank[0]) / (rank[-1] - rank[0])
+        low, high = np.interp((0.01, 0.99), rank, values)
+        gaps = np.minimum(np.diff(values), (high - low) / 16)
+        intensity = np.append(0, np.cumsum(gaps)) / max(gaps.sum(), np.finfo(float).tiny)
+        # The odd offset keeps round numbers off the steps, where rescaling the image could tip them over.
+        position = (rank + intensity) / 2 * (most - 1e-3) + 0.000618034
+        return firsts(position.astype(int))
+
+
+def encode(scan: Scan, thresholds: np.ndarray) -> np.ndarray:
+    """For each voxel, how many of the rising thresholds it reaches; one more than the most if it is not included."""
+    excluded = len(thresholds) + 1
+    dtype = index_type(excluded - (scan.included is None))
+    if _is_short_integer(scan.values):
+        unsigned, values = _all_values(scan.values)
+        codes = look_up(np.searchsorted(thresholds, values, "right").astype(dtype), unsigned)
+    else:
+        codes = _search(thresholds, scan.values, dtype)
+    if scan.included is not None:
+        np.copyto(codes, excluded, where=~scan.included)
+    return codes
+
+
+def _search(thresholds: np.ndarray, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """`np.searchsorted`, several times faster: only voxels that share a narrow cell with a threshold are searched."""
+    codes = np.zeros(values.shape, dtype)
+    if len(thresholds) == 0:
+        return codes
+    # The outermost thresholds may lie far out, beside outliers, so the cells do not span them.
+    margin = len(thresholds) // 32
+    low, high = thresholds[margin], thresholds[-1 - margin]
+    precision = np.float32 if values.dtype == np.float32 else np.float64
+
+    def cells(of: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            scale = precision(np.clip(_CELLS / 2 / np.float64(high - low), 1e-30, 1e30))
+            position = np.subtract(of, precision(low), dtype=precision)
+            position *= scale
+            position += _CELLS / 4
+            return np.clip(position, 0, _CELLS - 1, out=position).astype(np.intp)
+
+    threshold_cells = cells(thresholds)
+    code_of_cell = np.searchsorted(threshold_cells, np.arange(_CELLS)).astype(np.int16)
+    code_of_cell[threshold_cells] = -1
+    source, target = values.reshape(-1), codes.reshape(-1)
+
+    def search(span: slice) -> None:
+        found = code_of_cell.take(cells(source[span]), mode="clip")
+        unsure = np.flatnonzero(found < 0)
+        found[unsure] = np.searchsorted(thresholds, source[span][unsure], "right")
+        target[span] = found
+
+    for_each(search, spans(source.size))
+    return codes
+
+
+def _midpoints(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    return np.maximum(highest[:-1] / 2 + lowest[1:] / 2, np.nextafter(highest[:-1], np.inf))
+
+
+def _is_short_integer(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iu" and values.itemsize <= 2
+
+
+def _all_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Short integers as table indices, and the value that each index stands for."""
+    unsigned = np.dtype(f"u{values.itemsize}")
+    return values.view(unsigned), np.arange(1 << 8 * values.itemsize, dtype=unsigned).view(values.dtype)
+
+
+def _histogram(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
+    unsigned, values = _all_values(scan.values.reshape(-1))
+    included = None if scan.included is None else scan.included.reshape(-1)
+
+    def count(span: slice) -> np.ndarray:
+        block = unsigned[span] if included is None else unsigned[span][included[span]]
+        return np.bincount(block, minlength=len(values))
+
+    counts = sum(in_parallel(count, spans(unsigned.size, 2 * BLOCK)), np.zeros(len(values), np.int64))
+    present = np.flatnonzero(counts)
+    present = present[np.argsort(values[present])]
+    return values[present], counts[present]

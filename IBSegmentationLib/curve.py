@@ -1,0 +1,56 @@
+"""How much information each number of segments keeps, and the stops that choose a number from it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import InputError
+
+# A ratio that is met but for rounding error is met.
+TOLERANCE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """For each of the rising `counts`: the bits kept, their ratio (MIR) and the coefficient of efficiency."""
+
+    counts: np.ndarray
+    bits: np.ndarray
+    mir: np.ndarray
+    efficiency: np.ndarray
+
+    def index_of(self, count: int) -> int:
+        """Of this count or, if the curve steps over it, the next."""
+        return int(np.searchsorted(self.counts, count))
+
+    def count_keeping(self, mir: float, remedy: str) -> int:
+        """The smallest count that keeps this ratio."""
+        enough = self.mir >= mir - TOLERANCE
+        if not enough.any():
+            highest = np.floor(self.mir[-1] * 1e4) / 1e4
+            raise InputError(f"A MIR of {mir:g} is out of reach: the highest possible is {highest:g}. {remedy}")
+        return int(self.counts[enough.argmax()])
+
+    def count_before_losing(self, bits: float) -> int:
+        """The count at which merging stops because the next step would lose more than this."""
+        costly = np.flatnonzero(np.diff(self.bits) > bits + TOLERANCE)
+        return int(self.counts[costly[-1] + 1 if len(costly) else 0])
+
+
+def count_within_error(errors: Iterable[float], max_error: float, remedy: str) -> int:
+    """The smallest count whose probability of error is at most `max_error`, given the errors for 1, 2, 3..."""
+    lowest = 1.0
+    for count, error in enumerate(errors, 1):
+        if error <= max_error + TOLERANCE:
+            return count
+        lowest = min(lowest, error)
+    raise InputError(
+        f"A probability of error of {max_error:g} is out of reach: "
+        f"the lowest possible is {np.ceil(lowest * 1e4) / 1e4:g}. {remedy}"
+    )
+
+
+def ratio(bits: np.ndarray | float, of: float) -> np.ndarray:
+    """Of no information at all, everything is kept."""
+    return np.clip(np.divide(bits, of), 0, 1) if of > TOLERANCE else np.ones_like(bits)

@@ -1,0 +1,151 @@
+"""Fits whose segments are boxes, or regions of merged boxes."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..binning import Bins, Distribution
+from ..blocks import index_type, tally
+from ..curve import Curve
+from ..errors import InputError
+from ..information import joint_counts
+from ..progress import SILENT, Progress
+from ..regions.graph import adjacent
+from ..regions.merging import Hierarchy
+from ..regions.splitting import Splitting, SplitTree, Stop
+from ..scan import Scan
+from .base import Cut, Fit, Settings, binned
+
+REGION_BINS = 32
+DEFAULT_REGIONS = 10
+# The default split. Finer boxes hold too few voxels to have a histogram, and mostly measure noise.
+_MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 20_000, 64, 32
+# The default split chooses its cuts on a lattice of at most this many voxels.
+_LATTICE_VOXELS = 1_000_000
+
+
+class Boxes:
+    """The first stage of split-and-merge and of histogram clustering. `volume` is `count` where nothing is included."""
+
+    def __init__(self, scan: Scan, bins: Bins, settings: Settings, at_least: int, progress: Progress) -> None:
+        self.bins = bins
+        first_stage_error = settings["max_error"] if "regions" in settings else None
+        stop = _stop(settings["split_regions"], settings["split_mir"], first_stage_error)
+        stride: tuple[int, ...] = (1, 1, 1)
+        if stop is None:
+            budget = min(max(scan.voxels // _VOXELS_PER_BOX, _FEWEST_BOXES), _MOST_BOXES)
+            stop = ("count", budget if at_least <= budget else 2 * at_least)
+            if settings["solver"] == "auto" and settings["partition"] == "bsp" and at_least <= budget:
+                stride = _lattice_stride(scan)
+        lattice = np.ascontiguousarray(bins.codes[:: stride[0], :: stride[1], :: stride[2]])
+        if lattice.min() == bins.count:
+            lattice, stride = bins.codes, (1, 1, 1)
+        tree = SplitTree(replace(bins, codes=lattice), settings["partition"], progress.part(0, 0))
+        splitting = tree.split(stop, progress)
+        self.count, self.volume = len(splitting.low), splitting.paint(bins, stride)
+
+    def merged(self, solver: str, progress: Progress) -> Hierarchy:
+        table = joint_counts(self.volume, self.bins.codes, (self.count, self.bins.count), progress.part(0, 0.1))
+        edges = adjacent(self.volume, self.count, progress.part(0.1, 0.2))
+        return Hierarchy(table, edges, solver, progress.part(0.2, 1))
+
+
+class RegionFit(Fit):
+    method = "split-merge"
+
+    def __init__(self, scan: Scan, settings: Settings, progress: Progress) -> None:
+        self.scan, self.notes = scan, scan.notes
+        self.bins = binned(Distribution(scan), settings, REGION_BINS)
+        boxes = Boxes(scan, self.bins, settings, settings["regions"] or 1, progress.part(0, 0.6, "Splitting"))
+        self._boxes = boxes.volume
+        self._hierarchy = boxes.merged(settings["solver"], progress.part(0.6, 1, "Merging"))
+        self._totals = _Totals(scan, boxes.volume, boxes.count)
+
+    @property
+    def curve(self) -> Curve:
+        return self._hierarchy.curve
+
+    def cut(self, settings: Settings) -> Cut:
+        curve, remedy = self.curve, "Raise split_mir or split_regions."
+        if settings["mir"] is not None:
+            count = curve.count_keeping(settings["mir"], remedy)
+        elif settings["max_loss"] is not None:
+            count = curve.count_before_losing(settings["max_loss"])
+        else:
+            count = settings["regions"] or min(DEFAULT_REGIONS, len(curve.counts))
+        if count > len(curve.counts):
+            raise InputError(
+                f"{count:,} regions were asked for, but at most {len(curve.counts):,} are possible with the boxes "
+                "made. Ask for fewer or, unless every box is uniform already, raise split_mir or split_regions."
+            )
+        labels = self._totals.labels(self._hierarchy.regions(count), count)
+        return Cut(self._boxes, labels, count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1]))
+
+
+class SplitFit(Fit):
+    """Its curve ends at the highest count that it has been cut at."""
+
+    method = "split"
+
+    def __init__(self, scan: Scan, settings: Settings, progress: Progress) -> None:
+        self.scan, self.notes = scan, scan.notes
+        self.bins = binned(Distribution(scan), settings, REGION_BINS)
+        progress = progress.part(0, 1, "Splitting")
+        self._tree = SplitTree(self.bins, settings["partition"], progress.part(0, 0))
+        self._stop = self._stop_in(settings)
+        self._splitting = self._tree.split(self._stop, progress)
+        self._curve = self._splitting.curve
+
+    @property
+    def curve(self) -> Curve:
+        return self._curve
+
+    def cut(self, settings: Settings) -> Cut:
+        stop = self._stop_in(settings)
+        splitting: Splitting = self._splitting if stop == self._stop else self._tree.split(stop, SILENT)
+        count, curve, asked = len(splitting.low), splitting.curve, settings["regions"]
+        if asked is not None and count < asked:
+            raise InputError(f"{asked:,} regions were asked for, but at most {count:,} are possible: all are uniform.")
+        notes = ()
+        if asked is not None and count > asked:
+            notes = (f"A quadtree cut makes several boxes at once, so there are {count:,} in place of {asked:,}.",)
+        self._curve = max(self._curve, curve, key=lambda each: each.counts[-1])
+        boxes = splitting.paint(self.bins)
+        labels = _Totals(self.scan, boxes, count).labels(np.arange(count), count)
+        return Cut(boxes, labels, count, float(curve.mir[-1]), float(curve.efficiency[-1]), notes=notes)
+
+    @staticmethod
+    def _stop_in(settings: Settings) -> Stop:
+        return _stop(settings["regions"], settings["mir"], settings["max_error"]) or ("count", DEFAULT_REGIONS)
+
+
+class _Totals:
+    """Each box's voxels and summed intensity, from which regions are numbered by rising mean."""
+
+    def __init__(self, scan: Scan, boxes: np.ndarray, count: int) -> None:
+        self._sizes = tally(boxes, count + 1)[:-1]
+        self._sums = tally(boxes, count + 1, scan.values)[:-1]
+
+    def labels(self, regions: np.ndarray, count: int) -> np.ndarray:
+        means = np.bincount(regions, self._sums) / np.bincount(regions, self._sizes)
+        label = np.empty(count, index_type(count))
+        label[np.argsort(means, kind="stable")] = np.arange(1, count + 1)
+        return np.append(label[regions], label.dtype.type(0))
+
+
+def _stop(count: int | None, mir: float | None, error: float | None) -> Stop | None:
+    if count is not None:
+        return "count", count
+    if mir is not None:
+        return "mir", mir
+    return None if error is None else ("error", error)
+
+
+def _lattice_stride(scan: Scan) -> tuple[int, ...]:
+    """Steps that thin the included voxels evenly in space."""
+    stride = [1, 1, 1]
+    while scan.voxels > _LATTICE_VOXELS * math.prod(stride):
+        axes = [axis for axis in range(3) if stride[axis] < scan.values.shape[axis]]
+        stride[min(axes, key=lambda axis: (stride[axis] + 1) * scan.spacing[axis])] += 1
+    return tuple(stride)

@@ -1,0 +1,149 @@
+"""Clustering both sides of a table (Bardera et al. 2009, V-B). Side 0 is the rows and side 1 the columns."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..curve import TOLERANCE, Curve, ratio
+from ..information import efficiency, entropy, mutual_information, rounded, row_costs
+from ..progress import SILENT, Progress
+from . import solvers
+from .costs import interval_costs
+
+Partition = tuple[np.ndarray, np.ndarray]
+
+# Above this total the curve is nearly flat, and grows by the best single cut without alternating.
+_ALTERNATED_TOTAL = 20
+
+
+class CoClustering:
+    def __init__(self, table: np.ndarray, solver: str, progress: Progress = SILENT) -> None:
+        self.table = table
+        self.bits = mutual_information(table)
+        self._greedy = solver == "greedy"
+        self._path = _greedy_path(table, progress)
+        self._by_total = [self._path[0]]
+        self._by_counts: dict[tuple[int, int], Partition] = {}
+
+    def with_counts(self, counts: tuple[int, int]) -> Partition:
+        if counts not in self._by_counts:
+            partition = self._greedy_with_counts(counts)
+            if not self._greedy:
+                # Greedy can spend both of two classes on one tissue; a second start gets round that.
+                even = (
+                    _equal_shares(self.table.sum(axis=1), counts[0]),
+                    _equal_shares(self.table.sum(axis=0), counts[1]),
+                )
+                partition = self._best([self._alternated(partition), self._alternated(even)])
+            self._by_counts[counts] = partition
+        return self._by_counts[counts]
+
+    def with_total(self, total: int) -> Partition:
+        if self._greedy:
+            return self._path[total - 2]
+        # Each total starts from the one before, among others, so that the information never falls.
+        for size in range(len(self._by_total) + 2, total + 1):
+            best = self._best([self._path[size - 2], self._with_best_cut(self._by_total[-1])])
+            if size <= _ALTERNATED_TOTAL:
+                best = self._alternated(best)
+                if size % 2 == 0 and size // 2 <= min(self.table.shape):
+                    best = self._best([best, self.with_counts((size // 2, size // 2))])
+            self._by_total.append(best)
+        return self._by_total[total - 2]
+
+    @cached_property
+    def curve(self) -> Curve:
+        totals = np.arange(2, sum(self.table.shape) + 1)
+        bits, alpha = np.array([self.measure(self.with_total(total)) for total in totals]).T
+        bits = np.maximum.accumulate(bits)
+        return Curve(totals, bits, ratio(bits, self.bits), alpha)
+
+    def measure(self, partition: Partition) -> tuple[float, float]:
+        """The bits kept, and the coefficient of efficiency."""
+        pooled = self._pooled(partition)
+        bits = mutual_information(pooled)
+        return bits, float(efficiency(bits, entropy(pooled.sum(axis=1)), entropy(pooled.sum(axis=0))))
+
+    def _pooled(self, partition: Partition) -> np.ndarray:
+        return np.add.reduceat(self._against_other(partition, 0), partition[0], axis=0)
+
+    def _against_other(self, partition: Partition, side: int) -> np.ndarray:
+        """One side's bins as rows, against the other side's intervals."""
+        return np.add.reduceat(self.table.T if side else self.table, partition[1 - side], axis=1)
+
+    def _best(self, candidates: list[Partition]) -> Partition:
+        bits = np.array([mutual_information(self._pooled(candidate)) for candidate in candidates])
+        return candidates[int(np.argmax(bits >= bits.max() - TOLERANCE))]
+
+    def _greedy_with_counts(self, counts: tuple[int, int]) -> Partition:
+        """Follows the greedy path until one side has its count, then merges only the other."""
+        partition = next(
+            each for each in reversed(self._path) if len(each[0]) == counts[0] or len(each[1]) == counts[1]
+        )
+        side = int(len(partition[0]) == counts[0])
+        pooled = self._pooled(partition)
+        kept = solvers.greedy(interval_costs(pooled.T if side else pooled))[counts[side] - 1]
+        return _replaced(partition, side, partition[side][kept])
+
+    def _alternated(self, partition: Partition) -> Partition:
+        """Gives each side in turn its best intervals against the other's, until neither gains."""
+        settled, side = 0, 0
+        while settled < 2:
+            starts = solvers.optimal(interval_costs(self._against_other(partition, side)), len(partition[side]))[-1]
+            better = self._best([partition, _replaced(partition, side, starts)])
+            settled = settled + 1 if better is partition else 1
+            partition, side = better, 1 - side
+        return partition
+
+    def _with_best_cut(self, partition: Partition) -> Partition:
+        gains = [_cut_gains(self._against_other(partition, side), partition[side]) for side in (0, 1)]
+        side = int(gains[1].max() > gains[0].max())
+        return _replaced(partition, side, np.sort(np.append(partition[side], gains[side].argmax())))
+
+
+def _greedy_path(table: np.ndarray, progress: Progress) -> list[Partition]:
+    """The partition at each total from 2 up, by the cheapest merge on either side. Ties: rows first, then the lowest."""
+    partition = (np.arange(table.shape[0]), np.arange(table.shape[1]))
+    path = [partition]
+    steps = sum(table.shape) - 2
+    for step in range(steps):
+        losses = [_neighbour_losses(table), _neighbour_losses(table.T)]
+        cheapest = int(np.concatenate(losses).argmin())
+        side, index = (0, cheapest) if cheapest < len(losses[0]) else (1, cheapest - len(losses[0]))
+        absorbed = table.take(index + 1, axis=side)
+        table = np.delete(table, index + 1, axis=side)
+        (table.T if side else table)[index] += absorbed
+        partition = _replaced(partition, side, np.delete(partition[side], index + 1))
+        path.append(partition)
+        if step % 16 == 0:
+            progress(step / steps)
+    return path[::-1]
+
+
+def _neighbour_losses(table: np.ndarray) -> np.ndarray:
+    table = np.ascontiguousarray(table)
+    costs = row_costs(table)
+    return rounded(row_costs(table[:-1] + table[1:]) - costs[:-1] - costs[1:])
+
+
+def _cut_gains(table: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """What starting a new interval at each row would gain; -1 where one starts already."""
+    rows = len(table)
+    below = np.vstack([np.zeros_like(table[:1]), np.cumsum(table, axis=0)])
+    interval = solvers.interval_of_row(starts, rows)
+    start, stop = below[starts], below[np.append(starts[1:], rows)]
+    parts = row_costs(below[:-1] - start[interval]) + row_costs(stop[interval] - below[:-1])
+    gains = np.maximum(rounded(row_costs(stop - start)[interval] - parts), 0)
+    gains[starts] = -1
+    return gains
+
+
+def _equal_shares(sizes: np.ndarray, count: int) -> np.ndarray:
+    """The starts of `count` intervals that hold about as many voxels each."""
+    order = np.arange(count)
+    starts = np.searchsorted(np.cumsum(sizes) - sizes, order * sizes.sum() / count)
+    return np.minimum(np.maximum.accumulate(starts - order), len(sizes) - count) + order
+
+
+def _replaced(partition: Partition, side: int, starts: np.ndarray) -> Partition:
+    return (partition[0], starts) if side else (starts, partition[1])

@@ -1,0 +1,66 @@
+"""Finding the voxels that hold no data."""
+
+from itertools import product
+
+import numpy as np
+
+from .blocks import distinct
+from .runs import Runs
+
+_CORNER_SIDE = 3
+_CORNER_SHARE = 0.75
+# With this few values the image is a labelmap or a noiseless phantom, whose background is a class like any other.
+_FEW_VALUES = 32
+
+
+def find_missing(
+    image: np.ndarray, padding: float | str | None, name: str, mask: np.ndarray | None = None
+) -> tuple[np.ndarray | None, list[str]]:
+    """Which voxels of a 3-D image are padding or not finite (None if none are), and notes on those in the mask."""
+    kinds = []
+    if image.dtype.kind == "f":
+        kinds.append((~np.isfinite(image), "are NaN or infinite"))
+    if padding == "auto":
+        value = surrounding_value(image)
+        if value is not None:
+            kinds.append((_outer_part(image == value), f"are padding (the value {value:g}, which surrounds it)"))
+    elif padding is not None:
+        kinds.append((image == padding, f"are padding (the value {padding:g})"))
+
+    missing, notes = None, []
+    for voxels, reason in kinds:
+        count = np.count_nonzero(voxels if mask is None else voxels & mask)
+        if count:
+            missing = voxels if missing is None else missing | voxels
+            notes.append(f"{count:,} voxels of {name} {reason} and were left out.")
+    return missing, notes
+
+
+def surrounding_value(image: np.ndarray) -> np.generic | None:
+    """The value that fills the image's corners, if there is one."""
+    ends = (slice(_CORNER_SIDE), slice(-_CORNER_SIDE, None))
+    corners = np.concatenate([image[corner].ravel() for corner in product(ends, repeat=3)])
+    values, counts = np.unique(corners, return_counts=True)
+    value = values[counts.argmax()]
+    if counts.max() < _CORNER_SHARE * corners.size or not np.isfinite(value):
+        return None
+    for sample in (image[::5, ::7, ::3], image):
+        if np.count_nonzero(np.isfinite(distinct(sample))) > _FEW_VALUES:
+            return value
+    return None
+
+
+def _outer_part(equal: np.ndarray) -> np.ndarray:
+    """The true voxels that are connected to an edge of the volume. A face would not do: anatomy is cut by faces."""
+    sides = [side for side in equal.shape if side > 1]
+    shape = (1,) * (3 - len(sides)) + tuple(sides)
+    runs = Runs(np.ascontiguousarray(equal).reshape(shape))
+    layer, row, column = np.unravel_index(runs.starts, shape)
+    borders = ((column == 0) | (column + runs.lengths == shape[2])).astype(int)
+    borders += (row == 0) | (row == shape[1] - 1)
+    borders += (layer == 0) | (layer == shape[0] - 1)
+    borders -= len(sides) == 1
+    pieces = runs.pieces(*runs.touching())
+    outer = np.zeros(pieces.max() + 1, bool)
+    outer[pieces[runs.values & (borders >= 2)]] = True
+    return runs.paint(outer[pieces]).reshape(equal.shape)

@@ -1,0 +1,1 @@
+"""Splitting an image into boxes, and merging adjacent boxes into regions."""

@@ -1,0 +1,179 @@
+"""Merging adjacent regions, least loss first (Bardera et al. 2009, III-B)."""
+
+import heapq
+
+import numpy as np
+
+from ..blocks import BLOCK, in_parallel, spans
+from ..curve import Curve, ratio
+from ..information import Table, dense, efficiency, entropy, mixing, pool_rows, rounded, row_costs
+from ..progress import Progress
+from .graph import Edges, connect_pieces, simplified
+
+# From this many regions down, merges are made one at a time.
+_STRICT_FROM = 1000
+
+# `absorbed` joins `kept`, the lower number. `size_loss` is what that takes from the entropy of the regions' sizes.
+_MERGE = np.dtype([("kept", np.int32), ("absorbed", np.int32), ("loss", np.float64), ("size_loss", np.float64)])
+
+
+class Hierarchy:
+    """Every merge from the boxes down to one region. `table` has a histogram for each box."""
+
+    def __init__(self, table: Table, edges: Edges, solver: str, progress: Progress) -> None:
+        histogram = table.sum(axis=0)
+        self._start, edges = connect_pieces(table, edges)
+        table = pool_rows(table, self._start).astype(np.int32)
+        boxes = names = np.arange(table.shape[0])
+        merges = []
+        share = 0.0 if solver == "greedy" else 0.7
+        if solver != "greedy":
+            table, edges, names, merges = _merge_in_rounds(table, edges, progress.part(0, share))
+        last = _merge_strictly(dense(table), edges, progress.part(share, 1))
+        last["kept"], last["absorbed"] = names[last["kept"]], names[last["absorbed"]]
+        self._merges = np.concatenate([*merges, last])
+
+        def undone(field: str) -> np.ndarray:
+            return np.append(0, np.cumsum(np.maximum(self._merges[field][::-1], 0))) / histogram.sum()
+
+        bits, bin_entropy = undone("loss"), entropy(histogram)
+        self.curve = Curve(
+            boxes + 1, bits, ratio(bits, bin_entropy), efficiency(bits, undone("size_loss"), bin_entropy)
+        )
+
+    def regions(self, count: int) -> np.ndarray:
+        """Each box's region, from 0, when there are `count` of them."""
+        boxes = len(self._merges) + 1
+        made = self._merges[: boxes - count]
+        root = np.arange(boxes)
+        root[made["absorbed"]] = made["kept"]
+        while not np.array_equal(higher := root[root], root):
+            root = higher
+        return (np.cumsum(root == np.arange(boxes)) - 1)[root[self._start]]
+
+
+def _losses(table: Table, costs: np.ndarray, edges: Edges, progress: Progress) -> np.ndarray:
+    def lost(span: slice) -> np.ndarray:
+        first, second = edges[0][span], edges[1][span]
+        return row_costs(table[first] + table[second]) - costs[first] - costs[second]
+
+    step = BLOCK // table.shape[1] if isinstance(table, np.ndarray) else BLOCK // 4
+    return np.concatenate([np.zeros(0), *in_parallel(lost, spans(len(edges[0]), step), progress)])
+
+
+def _merge_in_rounds(
+    table: Table, edges: Edges, progress: Progress
+) -> tuple[Table, Edges, np.ndarray, list[np.ndarray]]:
+    """Merges, in each round, many pairs that are each other's cheapest neighbour.
+
+    Returns the table and edges that are left, the first box of each region in them, and the merges made.
+    """
+    boxes = table.shape[0]
+    names, merges = np.arange(boxes), []
+    costs, sizes = row_costs(table), table.sum(axis=1)
+    losses = _losses(table, costs, edges, progress.part(0, 0.1))
+    while len(names) > _STRICT_FROM:
+        chosen = _cheap_mutual_edges(edges, losses, len(names))[: len(names) - _STRICT_FROM]
+        kept, absorbed = edges[0][chosen], edges[1][chosen]
+        made = np.empty(len(chosen), _MERGE)
+        made["kept"], made["absorbed"] = names[kept], names[absorbed]
+        made["loss"], made["size_loss"] = losses[chosen], mixing(sizes[kept], sizes[absorbed])
+        merges.append(made)
+
+        costs[kept] += costs[absorbed] + losses[chosen]
+        sizes[kept] += sizes[absorbed]
+        alive, changed = np.ones(len(names), bool), np.zeros(len(names), bool)
+        alive[absorbed], changed[kept], changed[absorbed] = False, True, True
+        number = (np.cumsum(alive) - 1).astype(np.int32)
+        number[absorbed] = number[kept]
+        table, names, costs, sizes = pool_rows(table, number), names[alive], costs[alive], sizes[alive]
+
+        stale = changed[edges[0]] | changed[edges[1]]
+        first, second = number[edges[0]], number[edges[1]]
+        renewed = simplified(first[stale], second[stale], len(names))
+        done = 0.1 + 0.9 * (1 - len(names) / boxes)
+        losses = np.append(losses[~stale], _losses(table, costs, renewed, progress.part(done, done)))
+        edges = np.append(first[~stale], renewed[0]), np.append(second[~stale], renewed[1])
+    return table, edges, names, merges
+
+
+def _cheap_mutual_edges(edges: Edges, losses: np.ndarray, regions: int) -> np.ndarray:
+    """The edges that are cheapest at both their ends, by rising loss, without those that strict order would put off."""
+    # Ties are scrambled: in a row of equal edges, only the first would otherwise be cheapest at both ends.
+    scrambled = np.arange(len(losses), dtype=np.uint32) * np.uint32(2654435761)
+    keys = (np.maximum(rounded(losses), 0) + 0.0).astype(np.float32).view(np.int32).astype(np.int64) << 32 | scrambled
+    cheapest = np.full(regions, np.iinfo(np.int64).max)
+    np.minimum.at(cheapest, edges[0], keys)
+    np.minimum.at(cheapest, edges[1], keys)
+    cheap = np.flatnonzero(keys <= np.partition(cheapest, regions // 2)[regions // 2] | 0xFFFFFFFF)
+    mutual = cheap[(cheapest[edges[0][cheap]] == keys[cheap]) & (cheapest[edges[1][cheap]] == keys[cheap])]
+    return mutual[np.argsort(keys[mutual])]
+
+
+def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.ndarray:
+    """One merge at a time. Ties: the pair with the lowest numbers.
+
+    Each region queues its edges by loss when it is made. Only the head of each queue is on the heap, and an edge is
+    dropped when its other end has changed since, because that end has queued it anew.
+    """
+    count = len(table)
+    costs = row_costs(table)
+    sizes = table.sum(axis=1).tolist()
+    neighbours: list[set[int]] = [set() for _ in range(count)]
+    queues: list[list[tuple[float, int]]] = [[] for _ in range(count)]
+    changed_at = [0] * count
+    heap: list[tuple[float, int, int, int, int]] = []
+
+    def offer(region: int) -> None:
+        queue, since = queues[region], changed_at[region]
+        while queue:
+            loss, other = queue.pop()
+            if changed_at[other] <= since:
+                heapq.heappush(heap, (loss, min(region, other), max(region, other), region, since))
+                return
+
+    losses = rounded(_losses(table, costs, edges, progress.part(0, 0)))
+    order = np.lexsort((edges[1], losses))[::-1]
+    for loss, first, second in zip(*(each[order].tolist() for each in (losses, *edges)), strict=True):
+        neighbours[first].add(second)
+        neighbours[second].add(first)
+        queues[first].append((loss, second))
+    for region in range(count):
+        offer(region)
+
+    made = []
+    while heap:
+        _, kept, absorbed, owner, since = heapq.heappop(heap)
+        if changed_at[owner] != since:
+            continue
+        if changed_at[kept + absorbed - owner] > since:
+            offer(owner)
+            continue
+        table[kept] += table[absorbed]
+        around = neighbours[kept]
+        for other in neighbours[absorbed]:
+            neighbours[other].discard(absorbed)
+            neighbours[other].add(kept)
+        around |= neighbours[absorbed]
+        around -= {kept, absorbed}
+        others = np.array([*sorted(around), kept])
+        pooled = table[others]
+        pooled[:-1] += pooled[-1]
+        pooled_costs = row_costs(pooled)
+        made.append((kept, absorbed, pooled_costs[-1] - costs[kept] - costs[absorbed], sizes[kept], sizes[absorbed]))
+        costs[kept] = pooled_costs[-1]
+        sizes[kept] += sizes[absorbed]
+        losses = rounded(pooled_costs[:-1] - costs[others[:-1]] - costs[kept])
+        order = losses.argsort(kind="stable")[::-1]
+        queues[kept] = list(zip(losses[order].tolist(), others[order].tolist(), strict=True))
+        changed_at[kept], changed_at[absorbed] = len(made), count
+        neighbours[absorbed], queues[absorbed] = set(), []
+        offer(kept)
+        if len(made) % 128 == 0:
+            progress(len(made) / count)
+
+    columns = np.array(made).reshape(-1, 5).T
+    merges = np.empty(len(made), _MERGE)
+    merges["kept"], merges["absorbed"], merges["loss"] = columns[:3]
+    merges["size_loss"] = mixing(*columns[3:].astype(np.intp))
+    return merges
