@@ -37,8 +37,11 @@ def _position_sums(layer: Any, highest_label: int) -> np.ndarray:
     i, j, k = (start + np.arange(length) for start, length in zip(first_index(layer), labels.shape[::-1], strict=True))
     # 26 bits each, so that their sum over a slice is exact in a float.
     in_slice = (_scrambled(np.add.outer(j << 32, i).ravel()) >> np.uint64(38)).astype(float) + 1
-    for slice_labels, factor in zip(labels, _scrambled(k) | np.uint64(1), strict=True):
-        slice_sums = np.bincount(slice_labels.ravel().astype(np.intp), in_slice, minlength=len(sums))
+    running = np.concatenate([[0], np.cumsum(in_slice)])
+    for row, factor in zip(labels.reshape(len(k), -1), _scrambled(k) | np.uint64(1), strict=True):
+        # Labels come in runs, so each run is added in one step.
+        ends = np.flatnonzero(np.concatenate([[True], row[1:] != row[:-1], [True]]))
+        slice_sums = np.bincount(row[ends[:-1]].astype(np.intp), np.diff(running[ends]), minlength=len(sums))
         sums += slice_sums[: len(sums)].astype(np.uint64) * factor
     return sums
 

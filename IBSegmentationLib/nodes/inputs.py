@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..progress import Progress
 from ..volumes import Volume
 from .geometry import Node, array_to_ras, matrix_from, placement, voxels_of
-from .layers import LABELMAP, by_layer, segments_of
+from .layers import LABELMAP, by_layer, covered, segments_of
 
 
 def is_a(node: Any, class_name: str) -> bool:
@@ -131,7 +131,7 @@ def _read_segments(node: Node, segment_ids: tuple[str, ...], image: Volume) -> I
         labels = voxels_of(layer)
         if labels is None:
             continue
-        inside = np.isin(labels, [segment.GetLabelValue() for segment in segments.values()])
+        inside = covered(labels, segments)
         if inside.any():
             ijk_to_ras = array_to_ras(layer, matrix_from(layer.GetImageToWorldMatrix))
             yield Volume(inside, to_world @ ijk_to_ras, node.GetName(), warp)

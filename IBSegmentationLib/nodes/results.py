@@ -33,12 +33,13 @@ class NodeResult:
     def segmentation(self) -> Node:
         return self._output.node
 
-    def recut(self, count: int, overwrite: bool = False) -> "NodeResult":
-        """Update the output node to another count without fitting again, and return the new result."""
+    def recut(self, count: Any = None, *, overwrite: bool = False, **keywords: Any) -> "NodeResult":
+        """Do `Result.recut`, write that into the output node, and return the new result."""
+        result = self.result.recut(count, **keywords)
         self._volume.check_unchanged()
         _check_output(self.segmentation)
         with _all_or_nothing(self._volume.node.GetScene()) as on_failure:
-            return _write(self.result.recut(count), self._volume, None, self.segmentation, overwrite, on_failure)
+            return _write(result, self._volume, None, self.segmentation, overwrite, on_failure)
 
     def undo(self) -> None:
         """Put the output node back as it was before this result was written, overwritten edits included."""

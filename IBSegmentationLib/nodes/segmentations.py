@@ -57,7 +57,7 @@ class SegmentationOutput:
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self._segments = copies(segments_of(node))
+        self._segments = copies(segments_of(node), without_others=False)
         self._transform_id = node.GetTransformNodeID()
         self._geometry = node.GetSegmentation().GetConversionParameter(_GEOMETRY)
         self._volume_id = node.GetNodeReferenceID(_GEOMETRY_ROLE)
@@ -71,7 +71,8 @@ class SegmentationOutput:
         ours = _ours(present)
         # A run inside one of our segments refines that result; it does not supersede it.
         spared = list(ours) if ours.keys() & set(mask_ids) else [] if overwrite else _edited(ours)
-        staying = copies({key: segment for key, segment in present.items() if key not in ours or key in spared})
+        staying = {key: segment for key, segment in present.items() if key not in ours or key in spared}
+        staying = copies(staying, without_others=True)
         painted = [layer for layer in by_layer(staying) if voxels_of(layer) is not None]
 
         ijk_to_ras = matrix_from(volume.GetIJKToRASMatrix)
