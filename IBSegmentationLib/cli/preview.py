@@ -57,12 +57,19 @@ def _block(scan: Scan, labels: np.ndarray, entry: Mapping[str, Any], title: str)
 
 
 def _window(planes: Sequence[Plane]) -> tuple[np.ndarray, np.ndarray]:
-    """Intensities and their shades of grey, from the segmented voxels on show."""
+    """Intensities and their shades of grey, from the segmented voxels on show.
+
+    Half linear and half equalised, so that soft tissue keeps its contrast beside bone in a CT. Voxels count by their
+    brightness, since equalising the dark ones would only bring out the noise in the air.
+    """
     values = np.concatenate([plane.voxels[plane.labels > 0] for plane in planes]).astype(float)
     low, high = np.quantile(values, (0.005, 0.995))
     if low == high:
-        low, high = low - 1, high + 1
-    return np.array([low, high]), np.array([0, 255])
+        return np.array([low]), np.array([128])
+    levels, counts = np.unique(values.clip(low, high), return_counts=True)
+    linear = (levels - low) / (high - low)
+    equalised = np.cumsum(counts * linear)
+    return levels, 255 * (linear + equalised / equalised[-1]) / 2
 
 
 def _name_sides(pen: ImageDraw.ImageDraw, plane: Plane, x: int, y: int) -> None:
