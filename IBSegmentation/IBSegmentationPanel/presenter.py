@@ -55,7 +55,6 @@ class Presenter:
         self._removals = 0  # under way; removing a node can remove others
         self._scene_observers = slicer.util.VTKObservationMixin()
         self._choice_observers = slicer.util.VTKObservationMixin()
-        self._run_observers = slicer.util.VTKObservationMixin()
         for event, callback, priority in (
             (Scene.StartCloseEvent, self._on_scene_closing, FIRST),
             (Scene.StartBatchProcessEvent, self._on_batch_started, FIRST),
@@ -151,9 +150,6 @@ class Presenter:
         except Exception as error:
             self._fail(error)
             return
-        for volume in filter(None, map(chosen.get, OUTPUT_OF)):
-            for event in (volume.ImageDataModifiedEvent, volume.TransformModifiedEvent):
-                self._run_observers.addObserver(volume, event, self._on_input_changed)
         self._run = _Run(chosen, prepared, BackgroundJob(prepared.run))
         self.progress = (0, "")
         self._announce(Report())
@@ -181,7 +177,7 @@ class Presenter:
     def _finish(self, run: _Run) -> None:
         from IBSegmentationLib import nodes
 
-        self._end_run()
+        self._run = None
         outputs = {role: run.nodes[role] for role in OUTPUT_OF.values() if role in run.nodes}
         try:
             results = nodes.commit(run.prepared, run.job.outcome(), **outputs)
@@ -190,19 +186,16 @@ class Presenter:
             return
         for role, result in zip(outputs, results, strict=True):
             self.choices.set_node(role, result.segmentation)
-        _show_in_slice_views(run.nodes["volume"], results[0].segmentation)
-        self._announce(_report_of(results))
+        notes = [note for result in results for note in result.notes]
+        notes += _show_in_slice_views(run.nodes["volume"], *(result.segmentation for result in results))
+        self._announce(Report("\n".join(map(_summary, results)), tuple(dict.fromkeys(notes))))
 
     def _stop(self, reason: str) -> None:
         if self._run:
             self._run.job.cancel()
             self._cancelled_jobs.append(self._run.job)
-            self._end_run()
+            self._run = None
             self._announce(Report(reason))
-
-    def _end_run(self) -> None:
-        self._run = None
-        self._run_observers.removeObservers()
 
     def _fail(self, error: Exception) -> None:
         if isinstance(error, InputError):
@@ -242,9 +235,6 @@ class Presenter:
         self._observe_choices()
         self._changed()
 
-    def _on_input_changed(self, *_event: object) -> None:
-        self._stop(_("Stopped because a volume changed or moved."))
-
     def _on_scene_closing(self, *_event: object) -> None:
         self.cancel()
         self.report = Report()
@@ -278,16 +268,18 @@ def _is_input_volume(node: Any) -> bool:
     return node.GetClassName() in NODE_CLASSES["volume"] and not node.GetHideFromEditors()
 
 
-def _show_in_slice_views(volume: Any, output: Any) -> None:
+def _show_in_slice_views(volume: Any, output: Any, control_output: Any = None) -> list[str]:
+    """Show the volume under its result, and return notes."""
     label = output if output.IsA("vtkMRMLLabelMapVolumeNode") else "keep-current"
     slicer.util.setSliceViewerLayers(background=volume, label=label)
+    if control_output is None or not control_output.IsA("vtkMRMLSegmentationNode"):
+        return []
+    control_output.SetDisplayVisibility(False)
+    note = _("{name} is hidden, as it would cover the first result. Show it in the Data module.")
+    return [note.format(name=control_output.GetName())]
 
 
-def _report_of(results: Any) -> Report:
-    lines = [
-        _("{name}: {count} segments, which keep {mir:.0%} of the information.").format(
-            name=result.segmentation.GetName(), count=result.count, mir=result.mir
-        )
-        for result in results
-    ]
-    return Report("\n".join(lines), tuple(dict.fromkeys(note for result in results for note in result.notes)))
+def _summary(result: Any) -> str:
+    return _("{name}: {count} segments, which keep {percent} % of the information.").format(
+        name=result.segmentation.GetName(), count=result.count, percent=round(100 * result.mir)
+    )

@@ -62,11 +62,10 @@ def _scene_restored(parameter_node: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        for node in set(scene.GetNodes()) - users_nodes:
-            if node.IsA("vtkMRMLVolumeNode") or node.IsA("vtkMRMLSegmentationNode"):
-                owned = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
-                for each in (*owned, node):
-                    scene.RemoveNode(each)
+        for kind in ("vtkMRMLDisplayableNode", "vtkMRMLDisplayNode"):
+            for node in set(slicer.util.getNodesByClass(kind)) - users_nodes:
+                if scene.IsNodePresent(node):
+                    scene.RemoveNode(node)
         parameter_node.Copy(users_choices)
         for view, background in backgrounds.items():
             view.SetBackgroundVolumeID(background)

@@ -13,6 +13,7 @@ def scene():
     """
     scene = start_scene()
     scene.Clear(0)
+    scene.GetSubjectHierarchyNode()  # made on first use; in Slicer it is always there
     with recorded_faults() as faults:
         yield scene
         scene.Clear(0)
