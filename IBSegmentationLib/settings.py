@@ -124,6 +124,15 @@ SETTINGS = {
         Setting("mir", "Information kept (MIR)",
                 "Make the fewest segments that keep this share of the mutual information.",
                 float, _ALL, minimum=0, maximum=1, none_means="not used", expert=False),
+        Setting("refine", "Refine",
+                "Decide each voxel from its neighbours and the control too. Off gives raw intervals or boxes.",
+                bool, _SEGMENTING, default=True, expert=False),
+        Setting("correct_bias", "Correct MR non-uniformity",
+                "Estimate and remove the slow change of brightness across an MR scan.",
+                bool, _CLASS_METHODS, default=False, expert=False),
+        Setting("control_is_labels", "Control is a segmentation",
+                "The control's values are categories, not intensities.",
+                bool, ("one-sided",), default=False),
         Setting("total_classes", "Classes in total",
                 "How many classes to make in both volumes together; the method shares them out.",
                 int, ("co-cluster",), minimum=2, maximum=2 * MAX_BINS, none_means="not used"),
@@ -169,6 +178,25 @@ STOPS: dict[str, tuple[tuple[str, ...], ...]] = {
     "one-sided": (("classes", "mir", "max_loss", "max_error"),),
     "co-cluster": (("classes", "total_classes", "mir", "max_loss"),),
 }
+
+# Starting points for kinds of scan. `preset` picks out the settings that a method has.
+PRESETS: dict[str, dict[str, Any]] = {
+    "CT": {},
+    "MR": {"correct_bias": True},
+    "As published": {
+        "bins": 256,
+        "binning": "uniform",
+        "solver": "greedy",
+        "padding": None,
+        "refine": False,
+        "split_mir": 0.8,
+        "merge_regions": 100,
+    },
+}
+
+
+def preset(name: str, method: str) -> dict[str, Any]:
+    return {key: value for key, value in PRESETS[name].items() if method in SETTINGS[key].methods}
 
 
 def method_named(name: str) -> Method:

@@ -1,5 +1,6 @@
 """A volume in patient space, as files and MRML nodes hand it to the methods."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,17 +18,27 @@ class Warp(Protocol):
     def from_world(self, points: np.ndarray) -> np.ndarray: ...
 
 
+@dataclass(frozen=True)
+class Category:
+    """A segment of a segmentation. `colour` is red, green and blue from 0 to 1."""
+
+    name: str
+    colour: tuple[float, float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Volume:
     """Voxels in (k, j, i) order, and the 4x4 matrix that takes (i, j, k, 1) to RAS millimetres.
 
-    A 2-D image has a k axis of length one. `name` is for messages.
+    A 2-D image has a k axis of length one, and a colour image a fourth axis of channels. `name` is for messages.
+    A segmentation has `categories`: those of its label values that have a name, which may be none.
     """
 
     voxels: np.ndarray
     ijk_to_ras: np.ndarray
     name: str = ""
     warp: Warp | None = None
+    categories: Mapping[int, Category] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
