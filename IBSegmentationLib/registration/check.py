@@ -1,0 +1,157 @@
+"""A quick look at whether two volumes line up. It reads a fixed number of voxels, whatever their size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..padding import surrounding_value
+from ..volumes import Volume
+from .matching import NO_DATA, ClassMap, Match, centre_of_mass, shared
+from .poses import moved, shifts
+
+_DRAWN = 24_000
+_STRIDING = 800
+_CLIMBING = 2000
+_FEWEST = 1000
+_CLASSES = 8
+_CATEGORIES = 15
+_LATTICE = 24
+# A pose counts as another one from this many voxels away, and as better when it shares this many times as much.
+_VOXELS_APART = 2
+_BETTER = 1.1
+# A shorter move needs twice the voxels: scans are often resampled finer than they were taken or can be aligned.
+_CLINICAL_MM = 2
+# NMI - 1 that unrelated anatomy can reach by a lucky move.
+_WEAK = 0.05
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """`overlap` is the share of the image's data at which the control has data too."""
+
+    overlap: float
+    misaligned: bool
+
+
+def check_alignment(image: Volume, control: Volume) -> Alignment:
+    """Whether a rigid move of a few voxels or more makes the volumes agree clearly better. In doubt it says no.
+
+    Either volume may be in colour, a segmentation or under a warp.
+    """
+    if not all(_has_extent(volume) for volume in (image, control)):
+        return Alignment(0.0, False)
+    first, second = _Sampled(image), _Sampled(control)
+    if not len(first.points) or not len(second.points):
+        return Alignment(0.0, False)
+    overlap, reverse = first.share_within(second), second.share_within(first)
+    if overlap == reverse == 0:
+        return Alignment(0.0, True)
+    inner, outer = (first, second) if overlap >= reverse else (second, first)
+    return Alignment(overlap, _improves(inner, outer))
+
+
+class _Sampled:
+    """A volume's classes, read on demand. Its frame is its own indices, scaled to millimetres."""
+
+    def __init__(self, volume: Volume) -> None:
+        self.volume = volume
+        self.scale = np.array(volume.spacing[::-1])
+        self._size = np.array(volume.shape[::-1])
+        # The middle channel of a colour image is green, which is most of its luminance.
+        voxels = volume.voxels if volume.voxels.ndim == 3 else volume.voxels[..., (volume.voxels.shape[3] - 1) // 2]
+        self._voxels = voxels
+        padding = None if volume.categories is not None else surrounding_value(_lattice(voxels))
+        self._padding = np.nan if padding is None else float(padding)
+        drawn = np.random.default_rng(0).random((_DRAWN, 3)) * self._size - 0.5
+        drawn[:, self._size == 1] = 0
+        values = self._values(drawn.T + 1.5)
+        kept = np.isfinite(values)
+        self.points = drawn[kept]
+        self._edges = _edges(values[kept], volume.categories is not None)
+        self.classes = self._classify(values[kept])
+        self.class_map = ClassMap(
+            lambda indices: self._classify(self._values(indices)), len(self._edges) + 1, np.diag([*self.scale, 1])
+        )
+
+    def points_in(self, other: "_Sampled") -> np.ndarray:
+        points = moved(self.volume.ijk_to_ras, self.points)
+        if self.volume.warp != other.volume.warp:
+            points = points if self.volume.warp is None else self.volume.warp.to_world(points)
+            points = points if other.volume.warp is None else other.volume.warp.from_world(points)
+        return np.nan_to_num(moved(np.linalg.inv(other.volume.ijk_to_ras), points), nan=-1) * other.scale
+
+    def share_within(self, other: "_Sampled") -> float:
+        return float(np.mean(other.class_map.at(np.eye(4)[None], self.points_in(other)) != NO_DATA))
+
+    def _values(self, indices: np.ndarray) -> np.ndarray:
+        within = np.clip(indices, 1, self._size[:, None] + 0.99)
+        i, j, k = within.astype(np.intp) - 1
+        values = self._voxels[k, j, i].astype(float)
+        values[(within != indices).any(axis=0) | (values == self._padding)] = np.nan
+        return values
+
+    def _classify(self, values: np.ndarray) -> np.ndarray:
+        classes = np.ones(len(values), np.uint8)
+        for edge in self._edges:
+            classes += values > edge
+        classes[~np.isfinite(values)] = NO_DATA
+        return classes
+
+
+def _has_extent(volume: Volume) -> bool:
+    return bool(volume.voxels.size and np.isfinite(volume.ijk_to_ras).all() and volume.voxel_millilitres > 0)
+
+
+def _lattice(voxels: np.ndarray) -> np.ndarray:
+    """A small copy with the same corners."""
+    picks = (np.r_[0:3, np.linspace(0, n - 1, _LATTICE).astype(int), n - 3 : n].clip(0, n - 1) for n in voxels.shape)
+    return voxels[np.ix_(*map(np.unique, picks))]
+
+
+def _edges(values: np.ndarray, are_labels: bool) -> np.ndarray:
+    """The highest value of each class but the last."""
+    present, counts = np.unique(values, return_counts=True)
+    if len(present) <= _CLASSES:
+        return present[:-1]
+    if are_labels:
+        return np.sort(present[np.argsort(-counts, kind="stable")[:_CATEGORIES]])
+    # Halfway between equal shares and equal widths, so that neither air nor an outlier takes most classes.
+    rank = np.cumsum(counts) / len(values)
+    low, high = present[np.searchsorted(rank, (0.01, 0.99))] / 2
+    position = (rank + (np.clip(present / 2, low, high) - low) / ((high - low) or 1)) / 2
+    return np.unique(present[np.searchsorted(position, np.arange(1, _CLASSES) / _CLASSES).clip(0, len(present) - 2)])
+
+
+def _improves(inner: _Sampled, outer: _Sampled) -> bool:
+    if len(inner.points) < _CLIMBING + _FEWEST:
+        return False
+    match = Match(inner.points_in(outer), inner.classes, outer.class_map, flat=False)
+    pose = _climb(match.subset(slice(_CLIMBING)), outer, max(inner.scale.min(), outer.scale.min()))
+
+    # Judged on fresh points, if possible those with data under both poses, so that neither luck nor overlap decides.
+    poses = np.array([np.eye(4), pose])
+    match = match.subset(slice(_CLIMBING, None))
+    at_start, at_end = match.target.at(poses, match.points) != NO_DATA
+    if np.count_nonzero(at_end) < _FEWEST:
+        return False
+    match = match.subset(at_start & at_end if np.count_nonzero(at_start & at_end) >= _FEWEST else at_end)
+    before, after = shared(match.tables(poses), beyond_chance=True)
+
+    travel = (moved(pose, match.points) - match.points) / outer.scale
+    to_inner = np.linalg.inv(inner.volume.ijk_to_ras[:3, :3]) @ outer.volume.ijk_to_ras[:3, :3]
+    *in_voxels, in_mm = (
+        np.linalg.norm(travel @ units.T, axis=1).mean() for units in (np.eye(3), to_inner, np.diag(outer.scale))
+    )
+    needed = _VOXELS_APART if in_mm >= _CLINICAL_MM else 2 * _VOXELS_APART
+    return bool(min(in_voxels) >= needed and after > max(_BETTER * before, _WEAK))
+
+
+def _climb(match: Match, outer: _Sampled, voxel: float) -> np.ndarray:
+    """A good pose, found from where the volumes lie or from where their bright parts coincide."""
+    centred = shifts(
+        centre_of_mass(outer.points * outer.scale, outer.classes) - centre_of_mass(match.points, match.classes)
+    )
+    strides = np.geomspace(max(match.radius / 4, 4 * voxel), 3 * voxel, 5)
+    poses = match.subset(slice(_STRIDING)).climb(np.array([np.eye(4), centred]), strides)[0]
+    poses = np.array([np.eye(4), centred, *poses])
+    return match.climb(poses[match.scores(poses).argmax(), None], voxel * np.array([3, 2, 1.5, 1]))[0][0]

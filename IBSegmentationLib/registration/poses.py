@@ -1,0 +1,28 @@
+"""Rigid poses as 4x4 matrices, singly or in stacks. Points are rows of (x, y, z)."""
+
+import numpy as np
+
+
+def moved(poses: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ np.swapaxes(poses[..., :3, :3], -1, -2) + poses[..., None, :3, 3]
+
+
+def shifts(vectors: np.ndarray) -> np.ndarray:
+    poses = np.tile(np.eye(4), (*vectors.shape[:-1], 1, 1))
+    poses[..., :3, 3] = vectors
+    return poses
+
+
+def turns(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Rotations about `centre`, each about its vector and by that vector's length in radians."""
+    angles = np.linalg.norm(vectors, axis=-1)[..., None, None]
+    cross = np.cross(np.eye(3), vectors[..., None, :])
+    rotations = np.eye(3) + np.sinc(angles / np.pi) * cross + np.sinc(angles / 2 / np.pi) ** 2 / 2 * cross @ cross
+    poses = shifts(centre - rotations @ centre)
+    poses[..., :3, :3] = rotations
+    return poses
+
+
+def distances(poses: np.ndarray, other: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How far apart two poses put the points, on average."""
+    return np.linalg.norm(moved(poses - other, points), axis=-1).mean(axis=-1)
