@@ -12,6 +12,7 @@ from .errors import InputError
 if TYPE_CHECKING:
     from . import metrics
     from .methods import cluster_histogram, cluster_one_sided, co_cluster, split, split_and_merge
+    from .registration import register
     from .result import Result
 
 __version__ = "0.1.0"
@@ -22,11 +23,12 @@ __all__ = [
     "cluster_one_sided",
     "co_cluster",
     "metrics",
+    "register",
     "split",
     "split_and_merge",
 ]
 
-_HOMES = {"Result": ".result"}
+_HOMES = {"Result": ".result", "register": ".registration"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,11 @@
-"""Intensity bins. Every edge lies midway between two values that occur, so no bin is empty and no voxel is on an edge."""
+"""Intensity bins. Every edge lies midway between two values that occur: no bin is empty, and no voxel on an edge."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from .blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, spans
+from .blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, spans, tally
 from .scan import Scan
 
 # Bins are placed on at most about this many of the distinct values.
@@ -26,6 +27,10 @@ class Bins:
     @property
     def count(self) -> int:
         return len(self.lowest)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return tally(self.codes, self.count + 1)[:-1]
 
     @property
     def edges(self) -> np.ndarray:

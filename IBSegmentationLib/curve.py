@@ -9,6 +9,9 @@ from .errors import InputError
 
 # A ratio that is met but for rounding error is met.
 TOLERANCE = 1e-12
+MOST_SUGGESTED = 24
+# A gain this many times larger than any later one is a cliff.
+_CLIFF = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +22,6 @@ class Curve:
     bits: np.ndarray
     mir: np.ndarray
     efficiency: np.ndarray
-
-    def index_of(self, count: int) -> int:
-        """Of this count or, if the curve steps over it, the next."""
-        return int(np.searchsorted(self.counts, count))
 
     def count_keeping(self, mir: float, remedy: str) -> int:
         """The smallest count that keeps this ratio."""
@@ -49,6 +48,23 @@ def count_within_error(errors: Iterable[float], max_error: float, remedy: str) -
         f"A probability of error of {max_error:g} is out of reach: "
         f"the lowest possible is {np.ceil(lowest * 1e4) / 1e4:g}. {remedy}"
     )
+
+
+def suggested_count(bits: np.ndarray, worthwhile: float) -> int:
+    """A count from the bits kept by 1, 2, 3... segments.
+
+    Where the gains fall off a cliff, the image has that many kinds of tissue. Real scans seldom have a cliff; there it
+    is the last count that adds the share `worthwhile` to what is kept.
+    """
+    bits = bits[: MOST_SUGGESTED + 2]
+    if len(bits) <= 2 or bits[-1] <= TOLERANCE:
+        return min(len(bits), 2)
+    # gains[i] is what count i + 2 adds; a curve that ends has nothing more to add.
+    gains = np.append(np.diff(bits), 0)[:MOST_SUGGESTED]
+    later = np.maximum.accumulate(gains[::-1])[::-1][1:]
+    shares = gains[:-1] / np.maximum(bits[1 : len(gains)], TOLERANCE)
+    cliff = (gains[:-1] > _CLIFF * later) & (shares > worthwhile / _CLIFF)
+    return int(np.flatnonzero(cliff | (shares >= worthwhile)).max(initial=0)) + 2
 
 
 def ratio(bits: np.ndarray | float, of: float) -> np.ndarray:

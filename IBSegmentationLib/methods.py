@@ -6,17 +6,20 @@ mask
     The voxels to segment. The others count for nothing, and are labelled 0.
 spacing
     The voxel size, in the array's axis order.
+channel_axis
+    The axis that holds several channels: of the image when making regions, of the control in one-sided clustering.
 progress
     Called with the fraction done and the name of the stage. Raising from it cancels.
 """
 
 from typing import Any
 
+from .errors import InputError
 from .progress import Callback, Progress
 from .result import Result
-from .scan import read_control, read_image
+from .scan import read_control, read_image, split_channels
 from .segmenting import segment_scans
-from .settings import METHODS, paddings, resolve
+from .settings import paddings, resolve
 
 
 def split(image: Any, regions: int | None = None, **keywords: Any) -> Result:
@@ -72,16 +75,28 @@ def _segment(
     *,
     mask: Any = None,
     spacing: Any = None,
+    channel_axis: int | None = None,
     progress: Callback | None = None,
     **given: Any,
 ) -> tuple[Result, ...]:
     settings = resolve(method, given)
+    if channel_axis is not None and method in ("histogram", "co-cluster"):
+        raise InputError(
+            f"The {method} method cuts one intensity scale into intervals, so it takes one channel. "
+            "Several can be segmented by split-and-merge, or be the control of one-sided clustering."
+        )
     report = Progress(progress)
     report(0, "Reading")
     padding, control_padding = paddings(settings)
-    scans = [read_image(image, mask, spacing, padding)]
-    if method in METHODS and METHODS[method].needs_control:
-        scans.append(read_control(control, scans[0], control_padding))
-    if method == "co-cluster":
-        scans.append(read_image(control, mask, spacing, control_padding, "the second image"))
-    return segment_scans(method, scans, settings, report)
+    if method == "one-sided":
+        scan = read_image([image], mask, spacing, padding)
+        pairs = [(scan, read_control(split_channels(control, channel_axis, "the control"), scan, control_padding))]
+    elif method == "co-cluster":
+        scan = read_image([image], mask, spacing, padding)
+        pairs = [(scan, read_control([control], scan, control_padding, "the second image"))]
+        second = read_image([control], mask, spacing, control_padding, "the second image")
+        pairs.append((second, read_control([image], second, padding)))
+    else:
+        scan = read_image(split_channels(image, channel_axis, "the image"), mask, spacing, padding)
+        return segment_scans(method, [(scan, None)], settings, report)
+    return segment_scans(method, pairs, settings, report)

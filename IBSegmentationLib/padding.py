@@ -1,6 +1,9 @@
 """Finding the voxels that hold no data."""
 
+from collections.abc import Sequence
+from functools import reduce
 from itertools import product
+from operator import and_, or_
 
 import numpy as np
 
@@ -14,18 +17,23 @@ _FEW_VALUES = 32
 
 
 def find_missing(
-    image: np.ndarray, padding: float | str | None, name: str, mask: np.ndarray | None = None
+    channels: Sequence[np.ndarray], padding: float | str | None, name: str, mask: np.ndarray | None = None
 ) -> tuple[np.ndarray | None, list[str]]:
-    """Which voxels of a 3-D image are padding or not finite (None if none are), and notes on those in the mask."""
+    """Which voxels of a 3-D image are padding or not finite (None if none are), and notes on those in the mask.
+
+    A voxel is padding only if it is so in every channel: pure red is no padding, though its green is zero.
+    """
     kinds = []
-    if image.dtype.kind == "f":
-        kinds.append((~np.isfinite(image), "are NaN or infinite"))
-    if padding == "auto":
-        value = surrounding_value(image)
-        if value is not None:
-            kinds.append((_outer_part(image == value), f"are padding (the value {value:g}, which surrounds it)"))
-    elif padding is not None:
-        kinds.append((image == padding, f"are padding (the value {padding:g})"))
+    if floats := [channel for channel in channels if channel.dtype.kind == "f"]:
+        kinds.append((reduce(or_, (~np.isfinite(channel) for channel in floats)), "are NaN or infinite"))
+    values = [surrounding_value(channel) if padding == "auto" else padding for channel in channels]
+    if all(value is not None for value in values):
+        equal = reduce(and_, (channel == value for channel, value in zip(channels, values, strict=True)))
+        named = ", ".join(dict.fromkeys(f"{value:g}" for value in values))
+        if padding == "auto":
+            kinds.append((_outer_part(equal), f"are padding (the value {named}, which surrounds it)"))
+        else:
+            kinds.append((equal, f"are padding (the value {named})"))
 
     missing, notes = None, []
     for voxels, reason in kinds:

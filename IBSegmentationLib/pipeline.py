@@ -1,77 +1,127 @@
 """The methods, on volumes in patient space. Files and MRML nodes both come through here."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from .alignment import resample, same_grid
 from .errors import InputError
-from .padding import find_missing
 from .progress import Callback, Progress
+from .registration import check_alignment
 from .result import Result
-from .scan import Padding, Scan, checked_array, read_control, read_image
+from .scan import Scan
 from .segmenting import segment_scans
-from .settings import method_named, paddings, resolve
-from .volumes import Volume
+from .segments import Segment, describe
+from .settings import Settings, method_named, paddings, resolve
+from .volume_scans import control_scan, image_scan, single_channel
+from .volumes import Category, Volume
+
+# One volume, or several as channels.
+Volumes = Volume | Sequence[Volume]
+
+_MISALIGNED = "The two volumes look misaligned, which weakens the control. Register them first."
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A result, and the volume on whose grid its labels lie."""
+    """A result, the volume on whose grid its labels lie, and the control's segments if it is a segmentation."""
 
     volume: Volume
     result: Result
+    categories: Mapping[int, Category] = field(default_factory=dict)
+
+    @property
+    def segments(self) -> list[Segment]:
+        return describe(self.result, self.categories)
+
+    def recut(self, count: int | tuple[int, int] | None = None, **changes: Any) -> "Outcome":
+        """See `Result.recut`."""
+        return replace(self, result=self.result.recut(count, **changes))
+
+    def apply(
+        self,
+        image: Volumes,
+        control: Volumes | None = None,
+        mask: Volume | None = None,
+        progress: Callback | None = None,
+    ) -> "Outcome":
+        """The same classes on another volume. The control is optional."""
+        settings, controls = self.result.settings, _listed(control)
+        if controls and (controls[0].categories is not None) and not settings.get("control_is_labels"):
+            raise InputError("These classes were fitted with a scan as control, not a segmentation. Fit them again.")
+        volume, notes = single_channel(_listed(image), "the image")
+        report = Progress(progress)
+        scan, aligned = _pair([volume], controls, mask, settings, report.part(0, 0.3, "Aligning"))
+        result = self.result.apply_to(scan.noting(*notes), aligned, report.part(0.3, 1))
+        return Outcome(volume, result, _categories(controls))
 
 
 def segment_volumes(
     method: str,
-    image: Volume,
-    control: Volume | None = None,
+    image: Volumes,
+    control: Volumes | None = None,
     mask: Volume | None = None,
     *,
     progress: Callback | None = None,
     **given: Any,
 ) -> tuple[Outcome, ...]:
     """Aligns the control and the mask with the image, and segments it. Co-clustering segments the control too."""
-    needs_control = method_named(method).needs_control
-    if needs_control and control is None:
-        raise InputError(f"The {method} method needs a control: a second volume of the same anatomy.")
-    if control is not None and not needs_control:
-        raise InputError(f"The {method} method takes no control. Leave it out, or choose one-sided or co-cluster.")
+    images, controls = _listed(image), _listed(control)
+    _check_roles(method, images, controls)
+    if method == "one-sided" and controls[0].categories is not None:
+        given["control_is_labels"] = True
     settings = resolve(method, given)
-    padding, control_padding = paddings(settings)
-    aligning = Progress(progress).part(0, 0.1, "Aligning")
+    aligning = Progress(progress).part(0, 0.15, "Aligning")
     aligning(0)
 
-    scans = [_scan(image, mask, padding, "the image", aligning.part(0, 0.3))]
-    volumes = [image]
-    if control is not None:
-        scans.append(_control_scan(control, image, scans[0], control_padding, aligning.part(0.3, 0.7)))
-        if method == "co-cluster":
-            scans.append(_scan(control, mask, control_padding, "the second image", aligning.part(0.7, 1)))
-            volumes.append(control)
-    results = segment_scans(method, scans, settings, Progress(progress).part(0.1, 1))
-    return tuple(Outcome(volume, result) for volume, result in zip(volumes, results, strict=True))
+    notes: list[str] = []
+    if method != "split-merge":
+        images[0], notes = single_channel(images, "the image")
+    if method == "co-cluster":
+        controls[0], second_notes = single_channel(controls, "the second image")
+    scan, aligned = _pair(images, controls, mask, settings, aligning.part(0, 0.5))
+    pairs, volumes = [(scan.noting(*notes), aligned)], images[:1]
+    if method == "co-cluster":
+        padding, control_padding = paddings(settings)
+        second = image_scan(controls, mask, control_padding, "the second image", aligning.part(0.5, 0.7))
+        first = control_scan(images, controls[0], second, padding, False, aligning.part(0.7, 1))
+        pairs.append((second.noting(*second_notes), first))
+        volumes += controls
+
+    results = segment_scans(method, pairs, settings, Progress(progress).part(0.15, 1))
+    return tuple(
+        Outcome(volume, result, _categories(controls)) for volume, result in zip(volumes, results, strict=True)
+    )
 
 
-def _scan(volume: Volume, mask: Volume | None, padding: Padding, name: str, progress: Progress) -> Scan:
-    if mask is None or same_grid(mask, volume):
-        return read_image(volume.voxels, None if mask is None else mask.voxels, volume.spacing, padding, name)
-    inside = resample(mask, volume, nearest=True, outside=0, progress=progress)
-    if mask.voxels.any() and not inside.any():
-        raise InputError(f"The mask does not overlap {name}. Check that it belongs to this scan, or register the two.")
-    scan = read_image(volume.voxels, inside, volume.spacing, padding, name)
-    return replace(scan, notes=(f"The mask was resampled onto the grid of {name} (nearest neighbour).", *scan.notes))
+def _listed(volumes: Volumes | None) -> list[Volume]:
+    return [] if volumes is None else [volumes] if isinstance(volumes, Volume) else list(volumes)
 
 
-def _control_scan(control: Volume, image: Volume, scan: Scan, padding: Padding, progress: Progress) -> Scan:
-    if same_grid(control, image):
-        return read_control(control.voxels, scan, padding)
-    # Padding is found first, since interpolation would blend it into the data.
-    voxels = checked_array(control.voxels, "the control")
-    missing, notes = find_missing(voxels, padding, "the control")
-    if missing is not None:
-        control = replace(control, voxels=np.where(missing, np.float32(np.nan), voxels))
-    aligned = read_control(resample(control, image, nearest=False, outside=np.nan, progress=progress), scan, None)
-    return replace(aligned, notes=(*notes, "The control was resampled onto the grid of the image."))
+def _categories(controls: Sequence[Volume]) -> Mapping[int, Category]:
+    return (controls[0].categories or {}) if controls else {}
+
+
+def _check_roles(method: str, images: Sequence[Volume], controls: Sequence[Volume]) -> None:
+    needs_control = method_named(method).needs_control
+    if not images:
+        raise InputError("No volume was given to segment.")
+    if needs_control and not controls:
+        raise InputError(f"The {method} method needs a control: a second volume of the same anatomy.")
+    if controls and not needs_control:
+        raise InputError(f"The {method} method takes no control. Leave it out, or choose one-sided or co-cluster.")
+    if any(each.categories is not None for each in controls) and (method != "one-sided" or len(controls) > 1):
+        raise InputError("A segmentation can guide the one-sided method only, and must be its only control.")
+
+
+def _pair(
+    images: Sequence[Volume], controls: Sequence[Volume], mask: Volume | None, settings: Settings, progress: Progress
+) -> tuple[Scan, Scan | None]:
+    padding, control_padding = paddings(settings)
+    scan = image_scan(images, mask, padding, "the image", progress.part(0, 0.3))
+    if not controls:
+        return scan, None
+    are_labels = settings.get("control_is_labels", False)
+    control = control_scan(controls, images[0], scan, control_padding, are_labels, progress.part(0.3, 0.9))
+    if any(check_alignment(images[0], each).misaligned for each in controls):
+        control = control.noting(_MISALIGNED)
+    return scan, control

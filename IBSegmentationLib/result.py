@@ -1,34 +1,30 @@
 """What the methods return."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .binning import encode
-from .blocks import in_parallel, look_up, spans
 from .curve import Curve
 from .errors import InputError
-from .fits.base import Cut, Fit, Settings
+from .fits.base import Cut, Fit, JointHistogram
+from .information import joint_counts
+from .labelling import confidence_of, labels_of
 from .progress import Callback, Progress
-from .scan import Scan, read_image
-from .settings import STOPS, paddings, resolve
-
-
-@dataclass(frozen=True, eq=False)
-class Statistics:
-    """One entry for each label. The intensities of a label without voxels are NaN."""
-
-    voxels: np.ndarray
-    mean: np.ndarray
-    minimum: np.ndarray
-    maximum: np.ndarray
+from .refinement.change import change_map
+from .scan import Scan, read_control, read_image, split_channels
+from .settings import METHODS, STOPS, Settings, paddings, resolve
+from .statistics import Statistics, statistics_of
+from .subject import Subject
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A segmentation, and the fit that it was cut from.
+
+    `mir`, `efficiency`, `thresholds`, `ranges` and `curve` describe the unrefined fit. Refining changes only `labels`.
 
     Attributes
     ----------
@@ -43,9 +39,9 @@ class Result:
     labels: np.ndarray
     notes: tuple[str, ...]
     settings: Settings
-    _fit: Fit = field()
-    _cut: Cut = field()
-    _scan: Scan = field()
+    _fit: Fit
+    _cut: Cut
+    _subject: Subject
 
     def __repr__(self) -> str:
         return f"<Result of {self.method}: {self.count} segments, MIR {self.mir:.3f}, shape {self.labels.shape}>"
@@ -74,13 +70,28 @@ class Result:
         return self._fit.curve
 
     @property
-    def bin_edges(self) -> np.ndarray:
-        return self._fit.bins.edges
+    def suggested(self) -> int | tuple[int, int]:
+        """The count that the curve suggests; for co-clustering, one for each image."""
+        return self._fit.suggested
+
+    @property
+    def bin_edges(self) -> np.ndarray | None:
+        """None for an image of several channels."""
+        return self._fit.bins.edges if len(self._fit.subject.scan.channels) == 1 else None
+
+    @property
+    def histogram(self) -> np.ndarray:
+        """The voxels in each bin."""
+        return self._fit.bins.sizes
+
+    @property
+    def joint_histogram(self) -> JointHistogram | None:
+        return self._fit.joint_histogram
 
     @property
     def thresholds(self) -> np.ndarray | None:
         """The `count - 1` intensities between the classes, each midway between two that occur. None for regions."""
-        return None if self._cut.starts is None else self.bin_edges[self._cut.starts[1:]]
+        return None if self._cut.starts is None else self._fit.bins.edges[self._cut.starts[1:]]
 
     @property
     def ranges(self) -> np.ndarray | None:
@@ -92,58 +103,89 @@ class Result:
 
     @cached_property
     def statistics(self) -> Statistics:
-        return _statistics(self._scan.cropped(self.labels), self._scan.values, self.count)
+        """Of the intensities as they were given; with several channels, of the first."""
+        scan = self._subject.scan
+        values = scan.values if scan.uncorrected is None else scan.uncorrected
+        return statistics_of(scan.cropped(self.labels), values, self.count)
+
+    @cached_property
+    def confidence(self) -> np.ndarray | None:
+        """How likely each voxel's class is against the next best: 0.5 to 1, and 0 if excluded. For refined classes."""
+        if not self._has_refined_classes:
+            return None
+        return self._subject.scan.uncropped(confidence_of(self._fit, self._cut, self._subject))
+
+    @cached_property
+    def change(self) -> np.ndarray | None:
+        """How much each neighbourhood contradicts the control: 0 to 1, changed above 0.5. For refined classes."""
+        scan = self._subject.scan
+        if not self._has_refined_classes or self._subject.control is None:
+            return None
+        return scan.uncropped(change_map(scan, scan.cropped(self.labels), self.count, self._subject.control_bins))
+
+    def overlaps(self) -> dict[int, tuple[int, float]]:
+        """With a segmentation as control: for each class, the control's label that it is most like, and their Dice."""
+        if not self.settings.get("control_is_labels") or self._subject.control is None:
+            return {}
+        bins = self._subject.control_bins
+        shared = joint_counts(self._subject.scan.cropped(self.labels), bins.codes, (self.count + 1, bins.count))[1:]
+        dice = 2 * shared / (self.statistics.voxels[:, np.newaxis] + bins.sizes)
+        return {label: (int(bins.lowest[row.argmax()]), float(row.max())) for label, row in enumerate(dice, 1)}
 
     def recut(
-        self, count: int | tuple[int, int] | None = None, *, progress: Callback | None = None, **stop: Any
+        self, count: int | tuple[int, int] | None = None, *, progress: Callback | None = None, **changes: Any
     ) -> "Result":
         """The result for another count, or another stop such as `mir=0.9`, without fitting again.
 
-        For co-clustering `count` is for each image, as `classes` is; `total_classes=` is a stop too.
+        `refine` can change too. For co-clustering `count` is for each image, as `classes` is.
         """
         stops = STOPS[self.method][0]
-        for name in stop:
-            if name not in stops:
-                raise InputError(f"{name} cannot change without fitting again. Only {', '.join(stops)} can.")
-        counted = {} if count is None else {stops[0]: count}
-        settings = resolve(self.method, {**self.settings, **dict.fromkeys(stops), **stop, **counted})
-        result = cut(self._fit, settings, Progress(progress))
-        return result if self._scan is self._fit.scan else result._on(self._scan)
+        for name in changes:
+            if name not in (*stops, "refine"):
+                raise InputError(f"{name} cannot change without fitting again. Only {', '.join(stops)} and refine can.")
+        if count is not None:
+            changes[stops[0]] = count
+        cleared = dict.fromkeys(stops) if changes.keys() & set(stops) else {}
+        settings = resolve(self.method, {**self.settings, **cleared, **changes})
+        return cut(self._fit, settings, Progress(progress), self._subject)
 
-    def apply(self, image: Any, *, mask: Any = None, spacing: Any = None) -> "Result":
-        """The same classes on another scan, whose intensities must be on the same scale."""
+    def apply(
+        self,
+        image: Any,
+        control: Any = None,
+        *,
+        mask: Any = None,
+        spacing: Any = None,
+        channel_axis: int | None = None,
+        progress: Callback | None = None,
+    ) -> "Result":
+        """The same classes on another scan, whose intensities must be on the same scale. The control is optional."""
+        padding, control_padding = paddings(self.settings)
+        scan = read_image([image], mask, spacing, padding)
+        if control is None:
+            return self.apply_to(scan, None, Progress(progress))
+        channels = split_channels(control, channel_axis, "the control")
+        return self.apply_to(scan, read_control(channels, scan, control_padding), Progress(progress))
+
+    def apply_to(self, scan: Scan, control: Scan | None, progress: Progress) -> "Result":
+        """`apply`, on inputs that have been read already."""
         if self.thresholds is None:
             raise InputError("Regions belong to the image they were found in. Only classes apply to another scan.")
-        return self._on(read_image(image, mask, spacing, paddings(self.settings)[0]))
+        if control is not None and not METHODS[self.method].needs_control:
+            raise InputError(f"The {self.method} method takes no control.")
+        return cut(self._fit, self.settings, progress, Subject(scan, control, self.settings))
 
-    def _on(self, scan: Scan) -> "Result":
-        labels = look_up(self._cut.labels, encode(scan, self.bin_edges[1:-1]))
-        return replace(self, labels=scan.uncropped(labels), notes=scan.notes, _scan=scan)
-
-
-def cut(fit: Fit, settings: Settings, progress: Progress) -> Result:
-    """The result at the stop in `settings`."""
-    chosen = fit.cut(settings)
-    labels = look_up(chosen.labels, chosen.atoms)
-    progress(1, "Labelling")
-    return Result(fit.scan.uncropped(labels), fit.notes + chosen.notes, settings, fit, chosen, fit.scan)
+    @property
+    def _has_refined_classes(self) -> bool:
+        return self._cut.starts is not None and self.settings["refine"]
 
 
-def _statistics(labels: np.ndarray, values: np.ndarray, count: int) -> Statistics:
-    labels, values = labels.reshape(-1), values.reshape(-1)
-
-    def summarise(span: slice) -> np.ndarray:
-        label, value = labels[span].astype(np.intp), values[span].astype(float)
-        lowest, highest = np.full(count + 1, np.inf), np.full(count + 1, -np.inf)
-        with np.errstate(invalid="ignore"):  # excluded voxels may be NaN
-            np.minimum.at(lowest, label, value)
-            np.maximum.at(highest, label, value)
-        return np.array([np.bincount(label, None, count + 1), np.bincount(label, value, count + 1), lowest, highest])
-
-    parts = np.array(list(in_parallel(summarise, spans(labels.size, max(1 << 17, 64 * count)))))[:, :, 1:]
-    voxels = parts[:, 0].sum(axis=0)
-    present = np.where(voxels > 0, 1, np.nan)
-    mean = parts[:, 1].sum(axis=0) / (voxels * present)
-    return Statistics(
-        voxels.astype(np.int64), mean, parts[:, 2].min(axis=0) * present, parts[:, 3].max(axis=0) * present
-    )
+def cut(fit: Fit, settings: Settings, progress: Progress, subject: Subject) -> Result:
+    """The result at the stop in `settings`, on the fit's own subject or on another scan."""
+    chosen, notes = fit.cut(settings), fit.notes
+    if subject is not fit.subject:
+        chosen, notes = replace(chosen, atoms=encode(subject.scan, fit.bins.edges[1:-1])), subject.notes
+    if all(settings[stop] is None for stop in STOPS[fit.method][0]):
+        notes += (f"No count was given, so the suggested one was used: {chosen.count}.",)
+    labels = labels_of(fit, chosen, subject, settings.get("refine", False), progress)
+    return Result(subject.scan.uncropped(labels), notes + chosen.notes, settings, fit, chosen, subject)

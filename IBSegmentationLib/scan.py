@@ -1,35 +1,47 @@
 """An input array, checked and cut down to the voxels that count."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError
 from .padding import find_missing
-from .settings import MAX_VOXELS
+from .settings import MAX_CHANNELS, MAX_VOXELS
 
 Padding = float | str | None
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A private, C-ordered, 3-D copy of the part `crop` of an array of `shape`.
+    """Private, C-ordered, 3-D copies of the part `crop` of each channel of an image of `shape`.
 
-    `included` is None when every voxel of that part counts.
+    `included` is None when every voxel of that part counts. `uncorrected` holds the first channel as it was given, if
+    non-uniformity has been removed from it.
     """
 
-    values: np.ndarray
+    channels: tuple[np.ndarray, ...]
     included: np.ndarray | None
     shape: tuple[int, ...]
     crop: tuple[slice, ...]
     spacing: tuple[float, ...]
     notes: tuple[str, ...]
+    uncorrected: np.ndarray | None = None
+
+    @property
+    def values(self) -> np.ndarray:
+        """The first channel."""
+        return self.channels[0]
 
     @cached_property
     def voxels(self) -> int:
         return self.values.size if self.included is None else int(np.count_nonzero(self.included))
+
+    def noting(self, *notes: str) -> "Scan":
+        return replace(self, notes=(*self.notes, *notes))
 
     def cropped(self, whole: np.ndarray) -> np.ndarray:
         return _in_3d(whole)[self.crop]
@@ -43,41 +55,53 @@ class Scan:
         return whole
 
 
-def read_image(image: Any, mask: Any, spacing: Any, padding: Padding, name: str = "the image") -> Scan:
-    array = checked_array(image, name)
-    volume = _in_3d(array)
-    included = None if mask is None else _in_3d(_checked_mask(mask, array.shape))
-    missing, notes = find_missing(volume, padding, name, included)
+def split_channels(image: Any, channel_axis: int | None, name: str) -> list[Any]:
+    if channel_axis is None:
+        return [image]
+    array = np.asanyarray(image)
+    if not isinstance(channel_axis, Integral) or not -array.ndim <= channel_axis < array.ndim:
+        raise InputError(f"channel_axis is {channel_axis!r}, but {name} has {array.ndim} axes.")
+    return list(np.moveaxis(array, channel_axis, 0))
+
+
+def read_image(channels: Sequence[Any], mask: Any, spacing: Any, padding: Padding, name: str = "the image") -> Scan:
+    arrays = _checked_channels(channels, name)
+    shape, volumes = arrays[0].shape, [_in_3d(array) for array in arrays]
+    included = None if mask is None else _in_3d(_checked_mask(mask, shape))
+    missing, notes = find_missing(volumes, padding, name, included)
     if missing is not None:
         included = ~missing if included is None else included & ~missing
-    crop = (slice(None),) * 3
+    crop: tuple[slice, ...] = (slice(None),) * 3
     if included is not None:
         if not included.any():
             raise InputError(f"No voxel is left to segment: {' '.join(notes)}")
         crop = bounding_box(included)
         included = None if included[crop].all() else included[crop].copy()
-    return Scan(_copy(volume[crop]), included, array.shape, crop, _checked_spacing(spacing, array.ndim), tuple(notes))
+    copies = tuple(_copy(volume[crop]) for volume in volumes)
+    return Scan(copies, included, shape, crop, _checked_spacing(spacing, len(shape)), tuple(notes))
 
 
-def read_control(control: Any, image: Scan, padding: Padding, name: str = "the control") -> Scan:
-    """The control where the image counts, on the image's crop."""
-    array = checked_array(control, name)
-    _check_same_shape(array.shape, image.shape, name)
-    volume = _in_3d(array)
-    counted = None
-    if image.voxels < volume.size:
-        counted = _in_3d(
-            image.uncropped(np.ones(image.values.shape, bool) if image.included is None else image.included)
-        )
-    missing, notes = find_missing(volume, padding, name, counted)
+def read_control(channels: Sequence[Any], image: Scan, padding: Padding, name: str = "the control") -> Scan:
+    """The control where the image counts, on the image's crop. The overlap is left for the fit to report."""
+    arrays = _checked_channels(channels, name)
+    _check_same_shape(arrays[0].shape, image.shape, name)
+    volumes = [_in_3d(array) for array in arrays]
+    missing, notes = find_missing(volumes, padding, name)
     included = image.included
     if missing is not None:
         included = ~missing[image.crop] if included is None else included & ~missing[image.crop]
         if not included.any():
             raise InputError(
-                f"{name.capitalize()} has no data where the image has. If the two lie apart, register them first."
+                f"{name.capitalize()} has no data where the image has: they do not overlap. Register them first."
             )
-    return Scan(_copy(volume[image.crop]), included, image.shape, image.crop, image.spacing, tuple(notes))
+    copies = tuple(_copy(volume[image.crop]) for volume in volumes)
+    return Scan(copies, included, image.shape, image.crop, image.spacing, tuple(notes))
+
+
+def _checked_channels(channels: Sequence[Any], name: str) -> list[np.ndarray]:
+    if not 1 <= len(channels) <= MAX_CHANNELS:
+        raise InputError(f"{name.capitalize()} has {len(channels)} channels; from 1 to {MAX_CHANNELS} are possible.")
+    return [checked_array(channel, name) for channel in channels]
 
 
 def checked_array(image: Any, name: str) -> np.ndarray:
@@ -85,7 +109,10 @@ def checked_array(image: Any, name: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name.capitalize()} must be an array of real numbers, not of {array.dtype}.")
     if array.ndim not in (2, 3):
-        raise InputError(f"{name.capitalize()} must be 2-D or 3-D, but its shape is {array.shape}. Choose one frame.")
+        raise InputError(
+            f"{name.capitalize()} must be 2-D or 3-D, but its shape is {array.shape}. "
+            "Choose one frame, or name the axis of its channels with channel_axis."
+        )
     if array.size == 0:
         raise InputError(f"{name.capitalize()} is empty: its shape is {array.shape}.")
     if array.size > MAX_VOXELS:
@@ -96,8 +123,8 @@ def checked_array(image: Any, name: str) -> np.ndarray:
 
 
 def bounding_box(included: np.ndarray) -> tuple[slice, ...]:
-    plane = included.any(axis=0)
-    occupied = (included.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))
+    plane = np.asarray(included.any(axis=0))
+    occupied: Any = (included.any(axis=(1, 2)), plane.any(axis=1), plane.any(axis=0))
     return tuple(slice(int(along.argmax()), len(along) - int(along[::-1].argmax())) for along in occupied)
 
 

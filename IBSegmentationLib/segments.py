@@ -2,18 +2,22 @@
 
 import colorsys
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import __version__
+from .volumes import Category
 
 if TYPE_CHECKING:
     from .result import Result
 
 # Past this count a labelmap is made in place of segments: Slicer draws and lists each segment on its own.
 MAX_SEGMENTS = 1000
+# A class takes the name of a control's segment from this overlap on. Two classes cannot both reach it.
+COINCIDING_DICE = 0.8
 TAG_PREFIX = "IBSegmentation."
 # Raised when the meaning of a tag changes.
 FORMAT_VERSION = 1
@@ -35,8 +39,11 @@ class Segment:
     tags: dict[str, str]
 
 
-def describe(result: "Result") -> list[Segment]:
-    """A segment for each label. The ID and the colour depend on the label alone."""
+def describe(result: "Result", categories: Mapping[int, Category] | None = None) -> list[Segment]:
+    """A segment for each label. The ID and the colour depend on the label alone.
+
+    A class that coincides with one of the control's `categories` takes its name and colour.
+    """
     tags = provenance(result)
     if result.ranges is None:
         means = np.asarray(result.statistics.mean).tolist()
@@ -51,10 +58,16 @@ def describe(result: "Result") -> list[Segment]:
             )
             for label, (low, high) in enumerate(ranges, 1)
         ]
-    return [
+    segments = [
         Segment(f"IBSegmentation_{label}", label, name, _colour(label), own_tags)
         for label, (name, own_tags) in enumerate(named, 1)
     ]
+    if categories:
+        for label, (value, dice) in result.overlaps().items():
+            if dice >= COINCIDING_DICE and value in categories:
+                category = categories[value]
+                segments[label - 1] = replace(segments[label - 1], name=category.name, colour=category.colour)
+    return segments
 
 
 def provenance(result: "Result") -> dict[str, str]:

@@ -11,9 +11,14 @@ from typing import Any
 
 from .errors import InputError, UnknownSettingError
 
+Settings = dict[str, Any]
+
 MAX_VOXELS = 2**31 - 1
 MAX_BINS = 1024
+MAX_CHANNELS = 9
 MAX_REGIONS = 10_000_000
+# A voxel has changed when its value in a change map is above this.
+CHANGED_ABOVE = 0.5
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ class Setting:
         elif self.kind in (int, float):
             number: Any = value
             if isinstance(value, Integral if self.kind is int else Real) and self.minimum <= number <= self.maximum:
-                return self.kind(value)
+                return self.kind(number)
         raise InputError(f"{self.name} must be {self._allowed()}, not {value!r}.")
 
     def _allowed(self) -> str:
@@ -209,7 +214,7 @@ def settings_of(method: str) -> list[Setting]:
     return [setting for setting in SETTINGS.values() if method in setting.methods]
 
 
-def resolve(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def resolve(method: str, given: Mapping[str, Any]) -> Settings:
     """All of a method's settings: those given, checked, and the defaults for the rest."""
     known = {setting.name: setting for setting in settings_of(method)}
     for name in given:
@@ -226,4 +231,6 @@ def resolve(method: str, given: Mapping[str, Any]) -> dict[str, Any]:
 def paddings(settings: Mapping[str, Any]) -> tuple[Any, Any]:
     """The padding of the image and of the control."""
     padding = settings["padding"]
-    return padding if isinstance(padding, tuple) else (padding, padding)
+    image, control = padding if isinstance(padding, tuple) else (padding, padding)
+    # What surrounds the segments of a segmentation is a category like any other.
+    return image, None if control == "auto" and settings.get("control_is_labels") else control

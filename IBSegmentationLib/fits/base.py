@@ -2,21 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ..binning import Bins, Distribution
+from ..binning import Bins
 from ..curve import Curve
-from ..errors import InputError
-from ..scan import Scan
-
-Settings = dict[str, Any]
+from ..settings import Settings
+from ..subject import Subject
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """One choice of count. A voxel's label is `labels[atoms[voxel]]`, an atom being a bin or a box.
+    """One choice of count. A voxel's unrefined label is `labels[atoms[voxel]]`, an atom being a bin or a box.
 
     `starts` is the first bin of each class, and None for regions.
     """
@@ -30,25 +27,30 @@ class Cut:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, eq=False)
+class JointHistogram:
+    """Voxels by the image's bin (rows) and the control's. A segmentation, or several channels, has no edges."""
+
+    counts: np.ndarray
+    control_edges: np.ndarray | None
+
+
 class Fit(ABC):
     method: str
-    scan: Scan
+    subject: Subject
     bins: Bins
     notes: tuple[str, ...]
+    joint_histogram: JointHistogram | None = None
 
     @property
     @abstractmethod
     def curve(self) -> Curve: ...
 
+    @property
+    @abstractmethod
+    def suggested(self) -> int | tuple[int, int]:
+        """The count that is used when no stop is given."""
+
     @abstractmethod
     def cut(self, settings: Settings) -> Cut:
         """At the stop that the settings give."""
-
-
-def binned(distribution: Distribution, settings: Settings, default: int, name: str = "The image") -> Bins:
-    bins = distribution.bins(settings["bins"] or default, settings["binning"])
-    if bins.count == 1:
-        raise InputError(
-            f"{name} is constant: every included voxel is {bins.lowest[0]:g}. At least two different values are needed."
-        )
-    return bins

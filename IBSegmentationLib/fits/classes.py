@@ -1,22 +1,25 @@
 """Fits whose segments are intervals of intensity."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..binning import Bins, Distribution, encode
 from ..blocks import index_type, look_up
-from ..curve import TOLERANCE, Curve, count_within_error, ratio
+from ..curve import TOLERANCE, Curve, count_within_error, ratio, suggested_count
 from ..errors import InputError
 from ..information import Table, is_chance, joint_counts
 from ..intervals.one_sided import RowClustering
 from ..intervals.solvers import interval_of_row
 from ..intervals.two_sided import CoClustering, Partition
 from ..progress import Progress
-from ..scan import Scan
-from .base import Cut, Fit, Settings, binned
+from ..settings import Settings
+from ..subject import CLASS_BINS, Subject, bins_of, corrected, varied
+from .base import Cut, Fit, JointHistogram
 from .regions import REGION_BINS, Boxes
 
-CLASS_BINS = 256
-DEFAULT_CLASSES = 4
+# The suggested count is the last that adds this share to the information kept.
+_WORTHWHILE = 0.03
 # With fewer voxels than this, a real relation between two images can look like chance.
 _ENOUGH_TO_JUDGE = 5000
 
@@ -25,10 +28,14 @@ class RowFit(Fit):
     """Clusters the image's bins against something else, which stays as it is."""
 
     def __init__(
-        self, method: str, scan: Scan, bins: Bins, table: Table, notes: tuple[str, ...], solver: str, progress: Progress
+        self, method: str, subject: Subject, bins: Bins, table: Table, solver: str, progress: Progress
     ) -> None:
-        self.method, self.scan, self.bins, self.notes = method, scan, bins, notes
+        self.method, self.subject, self.bins, self.notes = method, subject, bins, subject.notes
         self._clustering = RowClustering(table, solver, progress)
+
+    @property
+    def suggested(self) -> int:
+        return suggested_count(self.curve.bits, _WORTHWHILE)
 
     @property
     def curve(self) -> Curve:
@@ -43,16 +50,17 @@ class RowFit(Fit):
         elif settings["max_error"] is not None:
             count = count_within_error(self._clustering.errors(), settings["max_error"], "Raise max_error.")
         else:
-            count = settings["classes"] or min(DEFAULT_CLASSES, self.bins.count)
+            count = settings["classes"] or self.suggested
         _check_count(count, self.bins.count, "the image")
         starts = self._clustering.partitions[count - 1]
         return _intervals(self.bins, starts, float(curve.mir[count - 1]), float(curve.efficiency[count - 1]))
 
 
-def fit_histogram(scan: Scan, settings: Settings, progress: Progress) -> RowFit:
+def fit_histogram(subject: Subject, settings: Settings, progress: Progress) -> RowFit:
+    scan = subject.scan
     distribution = Distribution(scan)
-    bins = binned(distribution, settings, CLASS_BINS)
-    coarse = bins if settings["bins"] else binned(distribution, settings, REGION_BINS)
+    bins = varied(distribution.bins(settings["bins"] or CLASS_BINS, settings["binning"]))
+    coarse = bins if settings["bins"] else distribution.bins(REGION_BINS, settings["binning"])
     del distribution
     boxes = Boxes(scan, coarse, settings, 1, progress.part(0, 0.55, "Splitting"))
     regions, count = boxes.volume, boxes.count
@@ -63,17 +71,20 @@ def fit_histogram(scan: Scan, settings: Settings, progress: Progress) -> RowFit:
     if count == 1:
         raise InputError("The image was split into one box only, which says nothing of its bins. Split it further.")
     table = joint_counts(bins.codes, regions, (bins.count, count), progress.part(0.85, 0.9, "Clustering"))
-    return RowFit("histogram", scan, bins, table, scan.notes, settings["solver"], progress.part(0.9, 1, "Clustering"))
+    return RowFit("histogram", subject, bins, table, settings["solver"], progress.part(0.9, 1, "Clustering"))
 
 
-def fit_one_sided(scan: Scan, control: Scan, settings: Settings, progress: Progress) -> RowFit:
+def fit_one_sided(subject: Subject, settings: Settings, progress: Progress) -> RowFit:
     progress = progress.part(0, 1, "Clustering")
-    bins = binned(Distribution(scan), settings, CLASS_BINS)
+    bins = varied(bins_of(subject.scan, settings, CLASS_BINS))
     progress(0.25)
-    control_bins = binned(Distribution(control), settings, CLASS_BINS, "The control")
-    table = joint_counts(bins.codes, control_bins.codes, (bins.count, control_bins.count), progress.part(0.5, 0.75))
-    notes = scan.notes + control.notes + _notes_on_pair(table, scan)
-    return RowFit("one-sided", scan, bins, table, notes, settings["solver"], progress.part(0.75, 1))
+    control = varied(subject.control_bins, "The control")
+    table = joint_counts(bins.codes, control.codes, (bins.count, control.count), progress.part(0.5, 0.75))
+    doubts = _doubts(table)
+    fit = RowFit("one-sided", subject, bins, table, settings["solver"], progress.part(0.75, 1))
+    fit.notes += doubts
+    fit.joint_histogram = JointHistogram(table, control.edges if subject.control_has_intensities else None)
+    return fit
 
 
 class CoFit(Fit):
@@ -81,9 +92,22 @@ class CoFit(Fit):
 
     method = "co-cluster"
 
-    def __init__(self, clustering: CoClustering, side: int, scan: Scan, bins: Bins, notes: tuple[str, ...]) -> None:
-        self.scan, self.bins, self.notes = scan, bins, notes
+    def __init__(
+        self, clustering: CoClustering, side: int, subject: Subject, bins: tuple[Bins, Bins], doubts: tuple[str, ...]
+    ) -> None:
+        self.subject, self.bins = subject, bins[side]
+        self.notes = (subject.scan.notes if side else subject.notes) + doubts
+        self.joint_histogram = JointHistogram(clustering.table.T if side else clustering.table, bins[1 - side].edges)
         self._clustering, self._side = clustering, side
+
+    @cached_property
+    def suggested(self) -> tuple[int, int]:
+        """For each image, what one-sided clustering would suggest."""
+        table = self._clustering.table
+        first, second = (
+            suggested_count(RowClustering(each, "auto").curve.bits, _WORTHWHILE) for each in (table, table.T)
+        )
+        return first, second
 
     @property
     def curve(self) -> Curve:
@@ -107,29 +131,28 @@ class CoFit(Fit):
             if total > sum(shape):
                 raise InputError(f"{total} classes in total were asked for, but at most {sum(shape)} are possible.")
             return clustering.with_total(total)
-        counts = settings["classes"] or (min(DEFAULT_CLASSES, shape[0]), min(DEFAULT_CLASSES, shape[1]))
+        counts = settings["classes"] or self.suggested
         counts = counts if isinstance(counts, tuple) else (counts, counts)
         for count, most, name in zip(counts, shape, ("the image", "the second image"), strict=True):
             _check_count(count, most, name)
         return clustering.with_counts(counts)
 
 
-def fit_co_clusters(
-    first: Scan, second: Scan, second_on_first: Scan, settings: Settings, progress: Progress
-) -> tuple[CoFit, CoFit]:
-    """The table is counted on the first image's grid, and the second image is binned on its own."""
+def fit_co_clusters(first: Subject, second: Subject, settings: Settings, progress: Progress) -> tuple[CoFit, CoFit]:
+    """Each subject has the other as its control. Each is binned on its own grid, and counted on the first's."""
     progress = progress.part(0, 1, "Clustering")
-    bins = binned(Distribution(first), settings, CLASS_BINS)
-    progress(0.15)
-    other = binned(Distribution(second), settings, CLASS_BINS, "The second image")
-    codes = encode(second_on_first, other.edges[1:-1])
-    table = joint_counts(bins.codes, codes, (bins.count, other.count), progress.part(0.3, 0.45))
-    pair_notes = _notes_on_pair(table, first)
-    clustering = CoClustering(table, settings["solver"], progress.part(0.45, 1))
-    return (
-        CoFit(clustering, 0, first, bins, first.notes + second_on_first.notes + pair_notes),
-        CoFit(clustering, 1, second, other, second.notes + pair_notes),
+    bins = (
+        varied(bins_of(first.scan, settings, CLASS_BINS)),
+        varied(bins_of(second.scan, settings, CLASS_BINS), "The second image"),
     )
+    progress(0.2)
+    assert first.control is not None
+    control = first.control if second.scan.uncorrected is None else corrected(first.control)
+    codes = encode(control, bins[1].edges[1:-1])
+    table = joint_counts(bins[0].codes, codes, (bins[0].count, bins[1].count), progress.part(0.3, 0.45))
+    doubts = _doubts(table)
+    clustering = CoClustering(table, settings["solver"], progress.part(0.45, 1))
+    return CoFit(clustering, 0, first, bins, doubts), CoFit(clustering, 1, second, bins, doubts)
 
 
 def _intervals(bins: Bins, starts: np.ndarray, mir: float, efficiency: float) -> Cut:
@@ -145,20 +168,14 @@ def _check_count(count: int, most: int, name: str) -> None:
         )
 
 
-def _notes_on_pair(table: np.ndarray, scan: Scan) -> tuple[str, ...]:
-    notes = []
-    counted = int(table.sum())
-    if counted < scan.voxels:
-        notes.append(
-            f"The control has data for {np.floor(1000 * counted / scan.voxels) / 10:g} % of the image's voxels. "
-            "Only that overlap was counted; the rest is labelled from the image alone."
+def _doubts(table: np.ndarray) -> tuple[str, ...]:
+    """Refuses a control that is unrelated to the image, or notes it where there are too few voxels to be sure."""
+    if not is_chance(table):
+        return ()
+    finding = "The control shares no information with the image beyond chance"
+    if table.sum() >= _ENOUGH_TO_JUDGE:
+        raise InputError(
+            f"{finding}, so it cannot guide the classes. Check that both show the same anatomy and are "
+            "registered, or use histogram clustering on the image alone."
         )
-    if is_chance(table):
-        finding = "The control shares no information with the image beyond chance"
-        if counted >= _ENOUGH_TO_JUDGE:
-            raise InputError(
-                f"{finding}, so it cannot guide the classes. Check that both show the same anatomy and are "
-                "registered, or use histogram clustering on the image alone."
-            )
-        notes.append(f"{finding}, as far as {counted:,} voxels can tell. The classes may be meaningless.")
-    return tuple(notes)
+    return (f"{finding}, as far as {table.sum():,} voxels can tell. The classes may be meaningless.",)

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from ..binning import Bins, Distribution
-from ..blocks import index_type, tally
-from ..curve import Curve
+from ..binning import Bins
+from ..curve import MOST_SUGGESTED, Curve, suggested_count
 from ..errors import InputError
 from ..information import joint_counts
 from ..progress import SILENT, Progress
@@ -15,10 +15,16 @@ from ..regions.graph import adjacent
 from ..regions.merging import Hierarchy
 from ..regions.splitting import Splitting, SplitTree, Stop
 from ..scan import Scan
-from .base import Cut, Fit, Settings, binned
+from ..settings import Settings
+from ..statistics import Totals
+from ..subject import Subject, bins_of, varied
+from .base import Cut, Fit
 
 REGION_BINS = 32
-DEFAULT_REGIONS = 10
+# Several channels have more to tell apart.
+_CHANNEL_BINS = 64
+# The suggested count is the last that adds this share to the information kept.
+_WORTHWHILE = 0.02
 # The default split. Finer boxes hold too few voxels to have a histogram, and mostly measure noise.
 _MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 20_000, 64, 32
 # The default split chooses its cuts on a lattice of at most this many voxels.
@@ -31,13 +37,13 @@ class Boxes:
     def __init__(self, scan: Scan, bins: Bins, settings: Settings, at_least: int, progress: Progress) -> None:
         self.bins = bins
         first_stage_error = settings["max_error"] if "regions" in settings else None
-        stop = _stop(settings["split_regions"], settings["split_mir"], first_stage_error)
-        stride: tuple[int, ...] = (1, 1, 1)
-        if stop is None:
-            budget = min(max(scan.voxels // _VOXELS_PER_BOX, _FEWEST_BOXES), _MOST_BOXES)
-            stop = ("count", budget if at_least <= budget else 2 * at_least)
-            if settings["solver"] == "auto" and settings["partition"] == "bsp" and at_least <= budget:
-                stride = _lattice_stride(scan)
+        given = _stop(settings["split_regions"], settings["split_mir"], first_stage_error)
+        budget = min(max(scan.voxels // _VOXELS_PER_BOX, _FEWEST_BOXES), _MOST_BOXES)
+        stop = given or ("count", budget if at_least <= budget else 2 * at_least)
+        thinned = (
+            given is None and at_least <= budget and (settings["solver"], settings["partition"]) == ("auto", "bsp")
+        )
+        stride = _lattice_stride(scan) if thinned else (1, 1, 1)
         lattice = np.ascontiguousarray(bins.codes[:: stride[0], :: stride[1], :: stride[2]])
         if lattice.min() == bins.count:
             lattice, stride = bins.codes, (1, 1, 1)
@@ -54,17 +60,21 @@ class Boxes:
 class RegionFit(Fit):
     method = "split-merge"
 
-    def __init__(self, scan: Scan, settings: Settings, progress: Progress) -> None:
-        self.scan, self.notes = scan, scan.notes
-        self.bins = binned(Distribution(scan), settings, REGION_BINS)
+    def __init__(self, subject: Subject, settings: Settings, progress: Progress) -> None:
+        self.subject, self.notes, scan = subject, subject.notes, subject.scan
+        self.bins = _region_bins(scan, settings)
         boxes = Boxes(scan, self.bins, settings, settings["regions"] or 1, progress.part(0, 0.6, "Splitting"))
         self._boxes = boxes.volume
         self._hierarchy = boxes.merged(settings["solver"], progress.part(0.6, 1, "Merging"))
-        self._totals = _Totals(scan, boxes.volume, boxes.count)
+        self._totals = Totals.of(boxes.volume, scan.values, boxes.count + 1)
 
     @property
     def curve(self) -> Curve:
         return self._hierarchy.curve
+
+    @property
+    def suggested(self) -> int:
+        return suggested_count(self.curve.bits, _WORTHWHILE)
 
     def cut(self, settings: Settings) -> Cut:
         curve, remedy = self.curve, "Raise split_mir or split_regions."
@@ -73,13 +83,13 @@ class RegionFit(Fit):
         elif settings["max_loss"] is not None:
             count = curve.count_before_losing(settings["max_loss"])
         else:
-            count = settings["regions"] or min(DEFAULT_REGIONS, len(curve.counts))
+            count = settings["regions"] or self.suggested
         if count > len(curve.counts):
             raise InputError(
                 f"{count:,} regions were asked for, but at most {len(curve.counts):,} are possible with the boxes "
                 "made. Ask for fewer or, unless every box is uniform already, raise split_mir or split_regions."
             )
-        labels = self._totals.labels(self._hierarchy.regions(count), count)
+        labels = _labels(self._totals, self._hierarchy.regions(count))
         return Cut(self._boxes, labels, count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1]))
 
 
@@ -88,9 +98,9 @@ class SplitFit(Fit):
 
     method = "split"
 
-    def __init__(self, scan: Scan, settings: Settings, progress: Progress) -> None:
-        self.scan, self.notes = scan, scan.notes
-        self.bins = binned(Distribution(scan), settings, REGION_BINS)
+    def __init__(self, subject: Subject, settings: Settings, progress: Progress) -> None:
+        self.subject, self.notes, scan = subject, subject.notes, subject.scan
+        self.bins = _region_bins(scan, settings)
         progress = progress.part(0, 1, "Splitting")
         self._tree = SplitTree(self.bins, settings["partition"], progress.part(0, 0))
         self._stop = self._stop_in(settings)
@@ -101,37 +111,37 @@ class SplitFit(Fit):
     def curve(self) -> Curve:
         return self._curve
 
+    @cached_property
+    def suggested(self) -> int:
+        curve = self._tree.split(("count", 2 * MOST_SUGGESTED), SILENT).curve
+        return int(curve.counts[suggested_count(curve.bits, _WORTHWHILE) - 1])
+
     def cut(self, settings: Settings) -> Cut:
         stop = self._stop_in(settings)
         splitting: Splitting = self._splitting if stop == self._stop else self._tree.split(stop, SILENT)
         count, curve, asked = len(splitting.low), splitting.curve, settings["regions"]
         if asked is not None and count < asked:
             raise InputError(f"{asked:,} regions were asked for, but at most {count:,} are possible: all are uniform.")
-        notes = ()
+        notes: tuple[str, ...] = ()
         if asked is not None and count > asked:
             notes = (f"A quadtree cut makes several boxes at once, so there are {count:,} in place of {asked:,}.",)
         self._curve = max(self._curve, curve, key=lambda each: each.counts[-1])
         boxes = splitting.paint(self.bins)
-        labels = _Totals(self.scan, boxes, count).labels(np.arange(count), count)
+        labels = _labels(Totals.of(boxes, self.subject.scan.values, count + 1), np.arange(count))
         return Cut(boxes, labels, count, float(curve.mir[-1]), float(curve.efficiency[-1]), notes=notes)
 
-    @staticmethod
-    def _stop_in(settings: Settings) -> Stop:
-        return _stop(settings["regions"], settings["mir"], settings["max_error"]) or ("count", DEFAULT_REGIONS)
+    def _stop_in(self, settings: Settings) -> Stop:
+        return _stop(settings["regions"], settings["mir"], settings["max_error"]) or ("count", self.suggested)
 
 
-class _Totals:
-    """Each box's voxels and summed intensity, from which regions are numbered by rising mean."""
+def _labels(totals: Totals, regions: np.ndarray) -> np.ndarray:
+    """Each box's label, given its region, and 0 for the excluded voxels, whose totals come last."""
+    ranks = Totals(np.bincount(regions, totals.sizes[:-1]), np.bincount(regions, totals.sums[:-1])).ranks()
+    return np.append(ranks[regions], ranks.dtype.type(0))
 
-    def __init__(self, scan: Scan, boxes: np.ndarray, count: int) -> None:
-        self._sizes = tally(boxes, count + 1)[:-1]
-        self._sums = tally(boxes, count + 1, scan.values)[:-1]
 
-    def labels(self, regions: np.ndarray, count: int) -> np.ndarray:
-        means = np.bincount(regions, self._sums) / np.bincount(regions, self._sizes)
-        label = np.empty(count, index_type(count))
-        label[np.argsort(means, kind="stable")] = np.arange(1, count + 1)
-        return np.append(label[regions], label.dtype.type(0))
+def _region_bins(scan: Scan, settings: Settings) -> Bins:
+    return varied(bins_of(scan, settings, REGION_BINS if len(scan.channels) == 1 else _CHANNEL_BINS))
 
 
 def _stop(count: int | None, mir: float | None, error: float | None) -> Stop | None:

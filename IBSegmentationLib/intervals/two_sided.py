@@ -102,7 +102,7 @@ class CoClustering:
 
 
 def _greedy_path(table: np.ndarray, progress: Progress) -> list[Partition]:
-    """The partition at each total from 2 up, by the cheapest merge on either side. Ties: rows first, then the lowest."""
+    """The partition at each total from 2 up, by the cheapest merge on either side. Ties: rows first, lowest first."""
     partition = (np.arange(table.shape[0]), np.arange(table.shape[1]))
     path = [partition]
     steps = sum(table.shape) - 2

@@ -25,7 +25,7 @@ class Hierarchy:
         self._start, edges = connect_pieces(table, edges)
         table = pool_rows(table, self._start).astype(np.int32)
         boxes = names = np.arange(table.shape[0])
-        merges = []
+        merges: list[np.ndarray] = []
         share = 0.0 if solver == "greedy" else 0.7
         if solver != "greedy":
             table, edges, names, merges = _merge_in_rounds(table, edges, progress.part(0, share))

@@ -108,7 +108,7 @@ class SplitTree:
         while True:
             if advances.sum() >= needed:
                 order = np.argsort(-priorities)
-                floor = priorities[order[min(np.searchsorted(np.cumsum(advances[order]), needed), len(order) - 1)]]
+                floor = float(priorities[order[np.searchsorted(np.cumsum(advances[order])[:-1], needed)]])
                 priorities, advances = priorities[priorities >= floor], advances[priorities >= floor]
             waiting = waiting[self._nodes["priority"][waiting] >= floor]
             if len(waiting) == 0:

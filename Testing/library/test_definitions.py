@@ -9,7 +9,7 @@ from IBSegmentationLib.regions import boxes, merging
 
 from . import reference
 
-RAW = {"padding": None}
+RAW = {"padding": None, "refine": False}
 GREEDY = {**RAW, "solver": "greedy"}
 SEEDS = range(12)
 

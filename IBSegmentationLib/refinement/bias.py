@@ -1,0 +1,109 @@
+"""MR non-uniformity: the smooth factor whose removal makes the histogram of the tissues sharpest."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ..blocks import BLOCK, for_each, spans
+from .patches import Patches
+
+_DEGREE = 3
+_FEWEST_PATCHES = 400
+# In log intensity. The wide kernels find a strong field, and the narrow one is finer than any contrast between tissues.
+_KERNEL_WIDTHS = (0.04, 0.02)
+_STEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class BiasField:
+    """The exponential of a polynomial, kept within the range that it has where there is tissue."""
+
+    coefficients: np.ndarray
+    shape: tuple[int, ...]
+    limits: tuple[float, float]
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return float(np.exp(self.limits[0])), float(np.exp(self.limits[1]))
+
+    def removed_from(self, values: np.ndarray) -> np.ndarray:
+        layers, rows, columns = (_powers(np.arange(side), side) for side in self.shape)
+        planes = np.einsum("abc,bj,ck->ajk", self.coefficients, rows, columns, optimize=True).astype(np.float32)
+        weights = layers.astype(np.float32)
+        corrected = np.empty(self.shape, np.float32)
+
+        def correct(span: slice) -> None:
+            field = np.einsum("ai,ajk->ijk", weights[:, span], planes)
+            np.exp(np.clip(field, *self.limits, out=field), out=field)
+            np.divide(values[span], field, out=corrected[span])
+
+        for_each(correct, spans(self.shape[0], BLOCK // planes[0].size))
+        return corrected
+
+
+def estimate_bias(patches: Patches) -> BiasField | None:
+    """None where the image is too small, or has negative values as CT does, which no factor can explain."""
+    values = patches.values
+    means = values.mean(axis=0)
+    bright = np.quantile(means, 0.95)
+    if bright <= 0 or np.mean(means < -0.05 * bright) > 0.05:
+        return None
+    # Air holds noise alone, and a patch across an edge is no tissue's intensity.
+    tissue = np.flatnonzero(patches.whole & (means > 0.2 * bright))
+    if len(tissue) < _FEWEST_PATCHES:
+        return None
+    unevenness = values[:, tissue].std(axis=0) / means[tissue]
+    flat = tissue[unevenness <= np.quantile(unevenness, 0.5)]
+
+    shape = patches.scan.values.shape
+    powers = [_powers(position[flat], side) for position, side in zip(patches.positions, shape, strict=True)]
+    terms = [
+        term
+        for term in product(*(range(min(_DEGREE + 1, side // 4 + 1)) for side in shape))
+        if 0 < sum(term) <= _DEGREE
+    ]
+    basis = np.array([powers[0][a] * powers[1][b] * powers[2][c] for a, b, c in terms]).reshape(-1, len(flat))
+    averages = basis.mean(axis=1)
+    basis -= averages[:, np.newaxis]
+    weights = _sharpening_weights(np.log(means[flat]), basis, np.array([sum(term) for term in terms]))
+
+    coefficients = np.zeros((_DEGREE + 1,) * 3)
+    for term, weight in zip(terms, weights, strict=True):
+        coefficients[term] = weight
+    coefficients[0, 0, 0] = -weights @ averages
+    field = weights @ basis
+    # Rounded, so that the last bits of the linear algebra, which vary with the thread count, cannot reach the labels.
+    return BiasField(coefficients.round(6), shape, (round(field.min(), 6), round(field.max(), 6)))
+
+
+def _powers(position: np.ndarray, side: int) -> np.ndarray:
+    return ((2 * position + 1) / side - 1) ** np.arange(_DEGREE + 1)[:, np.newaxis]
+
+
+def _sharpening_weights(logs: np.ndarray, basis: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """Minimises the entropy of `logs - weights @ basis` by Fisher scoring, taking in the higher degrees one by one."""
+    weights = np.zeros(len(basis))
+    gram = basis @ basis.T
+    # A weak pull towards no field, for the terms that the tissue does not pin down.
+    ridge = 0.05 * len(logs) * np.eye(len(basis))
+    for degree, width in [*product(range(1, _DEGREE + 1), _KERNEL_WIDTHS[:1]), (_DEGREE, _KERNEL_WIDTHS[1])]:
+        free = np.flatnonzero(degrees <= degree)
+        block = np.ix_(free, free)
+        for _ in range(_STEPS):
+            score = _score(logs - weights @ basis, width)
+            step = np.linalg.solve((np.mean(score**2) * gram + ridge)[block], (basis @ score - ridge @ weights)[free])
+            weights[free] += step
+            if step @ gram[block] @ step < 1e-7 * len(logs):
+                break
+    return weights
+
+
+def _score(logs: np.ndarray, width: float) -> np.ndarray:
+    """The slope of minus the log density at each value, from a Gaussian kernel estimate."""
+    cells = ((logs - logs.min()) * (8 / width)).astype(np.intp)
+    counts = np.pad(np.bincount(cells), 32)
+    distance = np.arange(-32, 33) / 8
+    kernel = np.exp(-(distance**2) / 2)
+    density = np.convolve(counts, kernel, "valid")
+    return np.convolve(counts, kernel * distance / width, "valid")[cells] / density[cells]

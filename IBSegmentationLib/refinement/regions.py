@@ -1,0 +1,158 @@
+"""Moving the boundaries of regions from the faces of boxes onto the anatomy.
+
+A boundary voxel goes to the neighbouring region whose histogram explains it and its neighbours best, against the pull
+of the labels round it. The histograms hold the noise, so in a noisy image that pull counts for more by itself.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from ..binning import Bins
+from ..blocks import BLOCK, firsts, in_parallel, spans
+from ..information import dense, joint_counts
+from ..progress import Progress
+from ..runs import Runs
+
+_ROUNDS = 24
+# What the vote of a neighbour that shares a face is worth, as log odds.
+_VOTE = 0.25
+# The weight of a face neighbour's intensity, against 1 for the voxel's own.
+_NEIGHBOUR_SHARE = 0.25
+# The share of a region that is expected to be unlike it, which bounds the odds that one voxel can give.
+_STRAYS = 0.02
+# A region keeps at least this share of its voxels, so that none is lost.
+_KEPT = 0.25
+# A detached piece with less than this share of its region is a crumb.
+_CRUMB = 0.05
+
+
+def refine_regions(raw: np.ndarray, count: int, bins: Bins, weights: np.ndarray, progress: Progress) -> np.ndarray:
+    """`raw` holds regions 1 to `count`, and 0 where nothing is included. `weights` are the neighbours' by axis."""
+    front = _Front(raw, count, bins, weights)
+    for done in range(_ROUNDS):
+        if not front.advance(progress.part(0.8 * done / _ROUNDS, 0.8 * (done + 1) / _ROUNDS)):
+            break
+    labels = front.labels()
+    del front
+    return _without_crumbs(labels, count, progress.part(0.8, 1))
+
+
+class _Front:
+    """The labels, flat and with a margin, and the voxels that may want to change."""
+
+    def __init__(self, raw: np.ndarray, count: int, bins: Bins, weights: np.ndarray) -> None:
+        # Odd sides make odd and even indices a checkerboard, whose two colours take turns.
+        margins = [(1, 2 - side % 2) if side > 1 else (0, 0) for side in raw.shape]
+        labels = np.pad(raw, margins)
+        self._shape = labels.shape
+        self._inner = tuple(slice(low, low + side) for (low, _), side in zip(margins, raw.shape, strict=True))
+        self._labels, self._codes = labels.reshape(-1), np.pad(bins.codes, margins).reshape(-1)
+
+        strides = np.array([labels.shape[1] * labels.shape[2], labels.shape[2], 1])
+        offsets = np.array(list(product(*((-1, 0, 1) if weight > 0 else (0,) for weight in weights))))
+        order = np.abs(offsets).sum(axis=1)
+        offsets = np.concatenate([offsets[order == 1], offsets[order == 2]])
+        self._faces = np.count_nonzero(order == 1)
+        self._steps = offsets @ strides
+        self._weights = (1 / (offsets**2 @ (1 / np.maximum(weights, 1e-12)))).astype(np.float32)
+
+        self._table = np.pad(dense(joint_counts(raw, bins.codes, (count + 1, bins.count))), ((0, 0), (0, 1)))
+        self._fewest = np.ceil(_KEPT * self._table.sum(axis=1))
+        self._waiting = np.zeros(len(self._labels), bool)
+        for step in self._steps[: self._faces][self._steps[: self._faces] > 0]:
+            differ = self._labels[step:] != self._labels[:-step]
+            self._waiting[step:] |= differ
+            self._waiting[:-step] |= differ
+
+    def labels(self) -> np.ndarray:
+        return np.ascontiguousarray(self._labels.reshape(self._shape)[self._inner])
+
+    def advance(self, progress: Progress) -> bool:
+        """Visits each waiting voxel once, and says whether enough moved to go on."""
+        sizes = self._table.sum(axis=1, keepdims=True)
+        overall = self._table.sum(axis=0) / sizes.sum()
+        shares = (1 - _STRAYS) * (self._table + overall) / (sizes + 1) + _STRAYS * overall
+        fitness = np.log(shares + (overall == 0)).astype(np.float32).reshape(-1)
+        moved = 0
+        for colour in (0, 1):
+            blocks = [slice(span.start + colour, span.stop, 2) for span in spans(len(self._labels), 4 * BLOCK)]
+            part = progress.part(colour / 2, (colour + 1) / 2)
+            moves = list(in_parallel(lambda block: self._proposals(block, fitness), blocks, part))
+            moved += self._move(*(np.concatenate(each) for each in zip(*moves, strict=True)))
+        return moved > sizes.sum() / 5000
+
+    def _proposals(self, block: slice, fitness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The waiting voxels of a block that are better off in another region, and that region."""
+        voxels = block.start + 2 * np.flatnonzero(self._waiting[block] & (self._labels[block] > 0))
+        self._waiting[block] = False
+        own = self._labels.take(voxels)
+        beside = self._around(self._labels, voxels, self._steps[: self._faces])
+
+        # The rival is the region on most faces; among equals, one picked by the voxel's place.
+        others = (beside != own) & (beside > 0)
+        support = sum((beside == each).view(np.uint8) for each in beside) * others
+        rival, most = own.copy(), np.zeros(len(own), np.uint8)
+        for label, faces in zip(beside, support, strict=True):
+            np.copyto(rival, label, where=faces > most)
+            np.maximum(most, faces, out=most)
+        contested = np.flatnonzero(most)
+        voxels, own, rival, beside = voxels[contested], own[contested], rival[contested], beside[:, contested]
+
+        around = np.concatenate([beside, self._around(self._labels, voxels, self._steps[self._faces :])])
+        votes = (around == rival).view(np.int8) - (around == own).view(np.int8)
+        odds = np.einsum("n,nv->v", _VOTE * self._weights, votes.astype(np.float32))
+        rows = np.array([rival, own], np.intp) * self._table.shape[1]
+        codes = self._around(self._codes, voxels, np.append(self._steps[: self._faces], 0))
+        shares = [*(_NEIGHBOUR_SHARE * self._weights[: self._faces, np.newaxis] * (beside > 0)), 1]
+        for code, share in zip(codes, shares, strict=True):
+            for_rival, for_own = fitness.take(rows + code, mode="clip")
+            odds += share * (for_rival - for_own)
+        return voxels[odds > 0], rival[odds > 0]
+
+    @staticmethod
+    def _around(flat: np.ndarray, voxels: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        found = np.empty((len(steps), len(voxels)), flat.dtype)
+        reach = np.abs(steps).max(initial=0)
+        shifted = voxels - reach
+        for row, step in zip(found, steps, strict=True):
+            flat[reach + step :].take(shifted, out=row, mode="clip")
+        return found
+
+    def _move(self, voxels: np.ndarray, regions: np.ndarray) -> int:
+        own = self._labels[voxels]
+        allowed = (self._table.sum(axis=1) - np.bincount(own, minlength=len(self._table)) >= self._fewest)[own]
+        voxels, regions, own = voxels[allowed], regions[allowed], own[allowed]
+        codes, cells = self._codes[voxels], self._table.reshape(-1)
+        np.add.at(cells, regions.astype(np.intp) * self._table.shape[1] + codes, 1)
+        np.add.at(cells, own.astype(np.intp) * self._table.shape[1] + codes, -1)
+        self._labels[voxels] = regions
+        for step in self._steps[: self._faces]:
+            self._waiting[voxels + step] = True
+        return len(voxels)
+
+
+def _without_crumbs(labels: np.ndarray, count: int, progress: Progress) -> np.ndarray:
+    """Gives each crumb to the region that it touches most. Islands of the mask touch none, and stay."""
+    runs = Runs(labels)
+    first, second = runs.touching()
+    progress(0.4)
+    piece = runs.pieces(first, second)
+    progress(0.8)
+    sizes = np.bincount(piece, runs.lengths)
+    region = np.zeros(len(sizes), labels.dtype)
+    region[piece] = runs.values
+    largest = np.zeros(count + 1)
+    np.maximum.at(largest, region, sizes)
+    loose = (sizes < _CRUMB * largest[region]) & (region > 0)
+
+    first, second = piece[first], piece[second]
+    relevant = (loose[first] | loose[second]) & (first != second) & (region[first] > 0) & (region[second] > 0)
+    first, second = np.append(first[relevant], second[relevant]), np.append(second[relevant], first[relevant])
+    while (anchored := loose[first] & ~loose[second]).any():
+        pairs, contact = np.unique(first[anchored] * np.int64(count + 1) + region[second[anchored]], return_counts=True)
+        crumb, host = np.divmod(pairs, count + 1)
+        order = np.lexsort((-contact, crumb))
+        best = order[firsts(crumb[order])]
+        region[crumb[best]], loose[crumb[best]] = host[best], False
+    return runs.paint(region[piece])

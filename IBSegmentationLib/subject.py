@@ -1,0 +1,98 @@
+"""A scan to be labelled, its control, and what is measured on them whatever the count."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .binning import Bins, Distribution, encode
+from .channels import channel_bins
+from .errors import InputError
+from .refinement.bias import estimate_bias
+from .refinement.classes import ClassRefiner
+from .refinement.patches import Patches
+from .scan import Scan
+from .settings import MAX_BINS, Settings
+
+CLASS_BINS = 256
+
+
+class Subject:
+    """`control` lies on the scan's crop. Non-uniformity is removed from the scan here, if the settings ask for it."""
+
+    def __init__(self, scan: Scan, control: Scan | None, settings: Settings) -> None:
+        self.control, self._settings = control, settings
+        self.scan = corrected(scan) if settings.get("correct_bias") else scan
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.control is None:
+            return self.scan.notes
+        notes = self.scan.notes + self.control.notes
+        if self.control.voxels == self.scan.voxels:
+            return notes
+        percent = 1000 * self.control.voxels // self.scan.voxels / 10
+        return (
+            *notes,
+            f"The control has data for {percent:g} % of the image's voxels. "
+            "Only that overlap was counted; the rest is labelled from the image alone.",
+        )
+
+    @property
+    def control_has_intensities(self) -> bool:
+        return (
+            self.control is not None and len(self.control.channels) == 1 and not self._settings.get("control_is_labels")
+        )
+
+    @cached_property
+    def control_bins(self) -> Bins:
+        assert self.control is not None
+        if not self._settings.get("control_is_labels"):
+            return bins_of(self.control, self._settings, CLASS_BINS)
+        if len(self.control.channels) > 1:
+            raise InputError("A segmentation must be the only control. Leave out the other volumes.")
+        bins = Distribution(self.control).bins(MAX_BINS, "uniform")
+        if np.any(bins.lowest != bins.highest):
+            raise InputError(
+                f"The control has more than {MAX_BINS:,} labels. If it holds intensities, do not say it is labels."
+            )
+        return bins
+
+    @cached_property
+    def refiner(self) -> ClassRefiner:
+        if self.control is None:
+            return ClassRefiner(self.scan, None)
+        bins = self.control_bins
+        codes = bins.codes
+        if self.control_has_intensities and bins.count > 32:
+            # The control's own non-uniformity would otherwise be painted onto the image.
+            uniform = corrected(self.control)
+            if uniform.uncorrected is not None:
+                codes = encode(uniform, bins.edges[1:-1])
+        return ClassRefiner(self.scan, (codes, bins.count))
+
+
+def corrected(scan: Scan) -> Scan:
+    """Without MR non-uniformity, and with a note on it."""
+    field = estimate_bias(Patches(scan))
+    if field is None:
+        return scan.noting(
+            "Non-uniformity was not corrected: that needs an MR scan with some hundred voxels of tissue."
+        )
+    low, high = field.range
+    return replace(scan, channels=(field.removed_from(scan.values),), uncorrected=scan.values).noting(
+        f"Non-uniformity from {low - 1:+.0%} to {high - 1:+.0%} was removed. Thresholds apply to the corrected image."
+    )
+
+
+def bins_of(scan: Scan, settings: Settings, default: int) -> Bins:
+    most = settings["bins"] or default
+    if len(scan.channels) > 1:
+        return channel_bins(scan, most, settings["binning"])
+    return Distribution(scan).bins(most, settings["binning"])
+
+
+def varied(bins: Bins, name: str = "The image") -> Bins:
+    if bins.count == 1:
+        raise InputError(f"{name} is constant where it counts. At least two different values are needed.")
+    return bins
