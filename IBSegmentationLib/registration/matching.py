@@ -9,9 +9,10 @@ import numpy as np
 from ..blocks import BLOCK, spans
 from ..information import efficiency, row_costs
 from ..progress import SILENT, Progress
-from .poses import shifts, turns
+from .poses import moved, shifts, turns
 
 NO_DATA = 0
+_FOR_SHAPE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,12 @@ class Match:
     def radius(self) -> float:
         """The root mean square distance of the points from their centre."""
         return float(np.sqrt(self.points.var(axis=0).sum()))
+
+    def coordinates(self, poses: np.ndarray) -> np.ndarray:
+        """Poses as vectors, whose distance is the root mean square distance between where they put the points."""
+        variances, axes = np.linalg.eigh(np.cov(self.points[:_FOR_SHAPE].T))
+        spread = poses[:, :3, :3] @ (axes * np.sqrt(np.maximum(variances, 0)))
+        return np.column_stack([moved(poses, self.centre[None])[:, 0], spread.reshape(-1, 9)])
 
     def tables(self, poses: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
         """For each pose, the joint counts of the points at which the target has data."""

@@ -1,0 +1,77 @@
+"""Which pose to answer with, and whether to stand behind it. The start is the identity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..progress import Progress
+from .finish import Finisher
+from .pairs import Pair
+from .poses import distances
+from .search import QUICK, THOROUGH, hilltops, search
+from .support import Support, support_for
+
+_MOST_FINISHED = 4
+# Shares of the best score: a pose that may yet overtake it once finished, and one that is about as good.
+_PROMISING = 0.75
+_ABOUT_AS_GOOD = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    pose: np.ndarray
+    support: Support
+    has_rival: bool
+    kept_start: bool = False
+
+    @property
+    def confident(self) -> bool:
+        return self.support.is_firm and not self.has_rival
+
+
+def choose_pose(pair: Pair, progress: Progress) -> Choice:
+    start = np.eye(4)
+    finisher = Finisher(pair)
+    finished = np.empty((0, 4, 4))
+    for effort, part in ((QUICK, progress.part(0, 0.4)), (THOROUGH, progress.part(0.4, 0.95))):
+        found = search(pair, start, effort, part.part(0, 0.6, "Searching"))
+        finished = np.concatenate([finished, _finish(pair, finisher, found, part.part(0.6, 0.9, "Refining"))])
+        choice = _best(pair, finished, part.part(0.9, 1, "Checking"))
+        if choice.confident:
+            break
+    before, after = pair.close.scores(np.array([start, choice.pose]))
+    if after > before and choice.support.is_plausible:
+        return choice
+    support = support_for(pair, start, progress.part(0.95, 1, "Checking"))
+    elsewhere = len(hilltops(np.array([start, choice.pose]), np.zeros(2), pair, 2)) == 2
+    has_rival = choice.has_rival or (elsewhere and after >= _ABOUT_AS_GOOD * before)
+    return Choice(start, support, bool(has_rival and support.is_plausible), kept_start=True)
+
+
+def _finish(pair: Pair, finisher: Finisher, poses: np.ndarray, progress: Progress) -> np.ndarray:
+    scores = pair.close.scores(poses)
+    poses = poses[scores >= _PROMISING * scores[0]][:_MOST_FINISHED]
+    finished = np.array(
+        [finisher(pose, progress.part(n / len(poses), (n + 1) / len(poses))) for n, pose in enumerate(poses)]
+    )
+    # The two measures peak a little apart, but a finish that loses much has run away.
+    held = pair.close.scores(finished) >= _ABOUT_AS_GOOD * scores[: len(poses)]
+    return np.where(held[:, None, None], finished, poses)
+
+
+def _best(pair: Pair, poses: np.ndarray, progress: Progress) -> Choice:
+    """Among poses that score about equally, the parts decide, and then nearness to the start."""
+    scores = pair.close.scores(poses)
+    tops = [poses[n] for n in hilltops(poses, scores, pair, len(poses)) if scores[n] >= _ABOUT_AS_GOOD * scores.max()]
+    choices = [
+        Choice(pose, support_for(pair, pose, progress.part(n / len(tops), (n + 1) / len(tops))), len(tops) > 1)
+        for n, pose in enumerate(tops)
+    ]
+    return min(
+        choices,
+        key=lambda choice: (
+            not choice.support.is_firm,
+            not choice.support.is_plausible,
+            distances(choice.pose, np.eye(4), pair.inner_body),
+        ),
+    )

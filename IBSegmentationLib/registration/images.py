@@ -1,0 +1,71 @@
+"""SimpleITK images as volumes, and back."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import InputError
+from ..volumes import Volume
+
+FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+def as_volume(image: sitk.Image, name: str) -> Volume:
+    """The volume shares the image's memory, so it must not outlive it."""
+    if not isinstance(image, sitk.Image):
+        raise InputError(
+            f"{name.capitalize()} must be a SimpleITK image, which knows where it lies, not a {type(image).__name__}."
+        )
+    dimension = image.GetDimension()
+    if dimension > 3:
+        raise InputError(
+            f"{name.capitalize()} must be 2-D or 3-D, but its size is {image.GetSize()}. Choose one frame."
+        )
+    ijk_to_lps = np.eye(4)
+    ijk_to_lps[:dimension, :dimension] = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
+    ijk_to_lps[:dimension, 3] = image.GetOrigin()
+    voxels = sitk.GetArrayViewFromImage(image)
+    return Volume(voxels if dimension == 3 else voxels[np.newaxis], FLIP_RAS_LPS @ ijk_to_lps)
+
+
+def as_image(voxels: np.ndarray, ijk_to_world: np.ndarray, dimension: int) -> sitk.Image:
+    image = sitk.GetImageFromArray(voxels if dimension == 3 else voxels[0], isVector=False)
+    axes = ijk_to_world[:dimension, :dimension]
+    spacing = np.linalg.norm(axes, axis=0)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((axes / spacing).ravel().tolist())
+    image.SetOrigin(ijk_to_world[:dimension, 3].tolist())
+    return image
+
+
+def as_transform(pose: np.ndarray, dimension: int) -> sitk.Transform:
+    transform = sitk.Euler3DTransform() if dimension == 3 else sitk.Euler2DTransform()
+    transform.SetMatrix(pose[:dimension, :dimension].ravel().tolist())
+    transform.SetTranslation(pose[:dimension, 3].tolist())
+    return transform
+
+
+def as_pose(transform: sitk.Transform) -> np.ndarray:
+    """The matrix of a linear transform of any kind."""
+    dimension = transform.GetDimension()
+    origin, *ends = (np.array(transform.TransformPoint(p.tolist())) for p in np.eye(dimension + 1, dimension, -1))
+    pose = np.eye(4)
+    pose[:dimension, :dimension] = (np.array(ends) - origin).T
+    pose[:dimension, 3] = origin
+    return pose
+
+
+def checked_start(start: sitk.Transform, dimension: int) -> np.ndarray:
+    if not isinstance(start, sitk.Transform) or start.GetDimension() != dimension:
+        raise InputError(f"start must be a {dimension}-D SimpleITK transform, like the images.")
+    pose = as_pose(start)
+    rotation = pose[:3, :3]
+    if not (
+        start.IsLinear()
+        and np.isfinite(pose).all()
+        and np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-4)
+        and np.linalg.det(rotation) > 0
+    ):
+        raise InputError("start must be rigid: a rotation and a shift, with no scaling, mirroring or warp.")
+    left, _, right = np.linalg.svd(rotation[:dimension, :dimension])
+    pose[:dimension, :dimension] = left @ right
+    return pose

@@ -1,0 +1,66 @@
+"""Whether the parts of a volume, each on its own, bear a pose out.
+
+An optimiser finds a best pose for any two images. Only a true one is also the best for each part: under a false one
+the parts pull in different directions.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from ..progress import Progress
+from .matching import NO_DATA
+from .pairs import Pair
+from .poses import shifts
+
+PARTS = 16
+_POINTS_IN_PART = 2000
+_FEWEST_IN_PART = 100
+# As a share of the radius: the least step, so that fine voxels do not make every slight distortion count.
+_LEAST_STEP = 1 / 20
+
+
+@dataclass(frozen=True)
+class Support:
+    """How many of the parts match best exactly at the pose, and how many within one `step` (in millimetres) of it."""
+
+    exact: int
+    near: int
+    step: float
+
+    @property
+    def is_firm(self) -> bool:
+        return 2 * self.exact >= PARTS and 8 * self.near >= 7 * PARTS
+
+    @property
+    def is_plausible(self) -> bool:
+        return 2 * self.near >= PARTS
+
+
+def support_for(pair: Pair, pose: np.ndarray, progress: Progress) -> Support:
+    """Cuts the overlap into parts, and tries each at every shift of up to two steps along each axis."""
+    match = pair.close
+    match = match.subset(match.target.at(pose[None], match.points)[0] != NO_DATA).subset(slice(PARTS * _POINTS_IN_PART))
+    if len(match.points) < PARTS * _FEWEST_IN_PART:
+        return Support(0, 0, pair.coarsest_voxel)
+    step = max(pair.coarsest_voxel, _LEAST_STEP * match.radius)
+    reach = range(-2, 3)
+    lattice = np.array(list(product(reach, reach, [0] if match.flat else reach)))
+    # Farthest first, so that a part without features, whose scores all tie, supports nothing.
+    lattice = lattice[np.argsort(-np.abs(lattice).max(axis=1), kind="stable")]
+    poses = pose @ shifts(step * lattice)
+    strays = []
+    for part in _parts(match.points):
+        progress(len(strays) / PARTS)
+        strays.append(np.abs(lattice[match.subset(part).scores(poses).argmax()]).max())
+    return Support(strays.count(0), strays.count(0) + strays.count(1), step)
+
+
+def _parts(points: np.ndarray) -> list[np.ndarray]:
+    """Compact groups of equal size, by halving each along its longest axis."""
+    parts = [np.arange(len(points))]
+    while len(parts) < PARTS:
+        ordered = (part[np.argsort(points[part, points[part].var(axis=0).argmax()], kind="stable")] for part in parts)
+        parts = [half for part in ordered for half in np.array_split(part, 2)]
+    return parts
