@@ -6,7 +6,29 @@
 """
 
 from .jobs import Job, prepare
+from .registering import (
+    NodeRegistration,
+    RegistrationJob,
+    commit_registration,
+    prepare_registration,
+    quantise,
+    register,
+)
 from .results import NodeResult, commit, segment
 from .segmentations import edited_segments, write_labels
 
-__all__ = ["Job", "NodeResult", "commit", "edited_segments", "prepare", "segment", "write_labels"]
+__all__ = [
+    "Job",
+    "NodeRegistration",
+    "NodeResult",
+    "RegistrationJob",
+    "commit",
+    "commit_registration",
+    "edited_segments",
+    "prepare",
+    "prepare_registration",
+    "quantise",
+    "register",
+    "segment",
+    "write_labels",
+]

@@ -1,5 +1,7 @@
 """Voxels, matrices and transforms between VTK and numpy."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,6 +10,8 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
+from ..errors import InputError
+from ..settings import MAX_VOXELS
 from ..volumes import Volume
 
 # MRML's classes carry no type information.
@@ -66,10 +70,11 @@ def placement(node: Node) -> tuple[np.ndarray, TransformWarp | None]:
 
 
 def voxels_of(image: Any) -> np.ndarray | None:
-    """A live (k, j, i) view of a one-component image, or None if it is empty."""
+    """A live (k, j, i) view of an image, with a fourth axis if it has several components. None if it is empty."""
     if image is None or image.GetNumberOfPoints() == 0 or image.GetPointData().GetScalars() is None:
         return None
-    return numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+    values = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars())
+    return values.reshape(*image.GetDimensions()[::-1], *values.shape[1:])
 
 
 def first_index(image: Any) -> tuple[int, int, int]:
@@ -91,6 +96,33 @@ def fill(image: Any, labels: np.ndarray, extent: tuple[int, ...]) -> Any:
     return image
 
 
+def grid_around(lattice: Volume, volumes: Iterable[Volume]) -> Volume:
+    """The grid of `lattice`, grown or shrunk by whole voxels to cover `volumes`.
+
+    They share its warp, or it has none.
+    """
+    reach = []
+    for volume in volumes:
+        warp = volume.warp if volume.warp != lattice.warp else None
+        # A warp may bulge anywhere, so it is sampled all over and given a margin.
+        margin, samples = (0.1, 9) if warp else (0, 2)
+        axes = [np.linspace(-margin, 1 + margin, samples) * length - 0.5 for length in volume.shape[::-1]]
+        points = _moved(volume.ijk_to_ras, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3))
+        reach.append(_moved(np.linalg.inv(lattice.ijk_to_ras), warp.to_world(points) if warp else points))
+    edges = np.round(np.concatenate(reach) + 0.5, 3)
+    first, end = np.floor(edges.min(axis=0)), np.ceil(edges.max(axis=0))
+    shape = [int(length) for length in (end - first)[::-1]]
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(f'"{lattice.name}" is too small or too fine for the space that it must cover.')
+    shift = np.eye(4)
+    shift[:3, 3] = first
+    return replace(lattice, voxels=np.broadcast_to(False, shape), ijk_to_ras=lattice.ijk_to_ras @ shift)
+
+
+def _moved(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
 def detached(volume: Volume) -> Volume:
     """A copy that shares nothing with the scene, for use on another thread."""
     warp = volume.warp.detached() if isinstance(volume.warp, TransformWarp) else None
@@ -99,7 +131,7 @@ def detached(volume: Volume) -> Volume:
 
 def identical(a: Volume, b: Volume) -> bool:
     """Whether the voxels are the same, bit for bit, and in the same place."""
-    if (a.shape, a.voxels.dtype, a.warp) != (b.shape, b.voxels.dtype, b.warp):
+    if (a.voxels.shape, a.voxels.dtype, a.warp) != (b.voxels.shape, b.voxels.dtype, b.warp):
         return False
     bits = f"u{a.voxels.itemsize}"
     return np.allclose(a.ijk_to_ras, b.ijk_to_ras, rtol=1e-12, equal_nan=True) and np.array_equal(

@@ -1,18 +1,15 @@
-"""Volume and mask nodes as volumes in world space. What is read here may still share its voxels with the scene."""
+"""Volume nodes as volumes in world space, and the record of what a node held when it was read."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import slicer
 
-from ..alignment import resample
 from ..errors import InputError
-from ..progress import Progress
 from ..volumes import Volume
-from .geometry import Node, array_to_ras, matrix_from, placement, voxels_of
-from .layers import LABELMAP, by_layer, covered, segments_of
+from .geometry import Node, array_to_ras, detached, identical, matrix_from, placement, voxels_of
 
 
 def is_a(node: Any, class_name: str) -> bool:
@@ -31,26 +28,46 @@ def check_in_scene(node: Node, role: str) -> None:
         raise InputError(f'The {role} "{node.GetName()}" is not in the scene.')
 
 
-def read_volume(node: Node, role: str) -> Volume:
-    """The intensities of a scalar volume node."""
+@dataclass(frozen=True)
+class Input:
+    """A node, and a copy of what it held. `segment_ids` are the segments that count, if it is a segmentation."""
+
+    node: Node
+    role: str
+    copy: Volume
+    segment_ids: tuple[str, ...]
+    _read: Callable[[], Volume] = field(repr=False)
+
+    @classmethod
+    def of(cls, node: Node, role: str, read: Callable[[], Volume], segment_ids: tuple[str, ...] = ()) -> "Input":
+        """`read` gives the node as it is now, and may share its voxels with the scene."""
+        check_in_scene(node, role)
+        return cls(node, role, detached(read()), segment_ids, read)
+
+    def check_unchanged(self) -> None:
+        check_in_scene(self.node, self.role)
+        if not identical(self.copy, self._read()):
+            raise InputError(
+                f'The {self.role} "{self.node.GetName()}" has changed or moved since it was read. Run it again.'
+            )
+
+
+def volume_input(node: Node, role: str) -> Input:
+    """The intensities of a scalar or vector volume node."""
     if not is_a(node, "vtkMRMLScalarVolumeNode"):
         raise InputError(f"The {role} must be a scalar volume node, not {called(node)}.")
     if is_a(node, "vtkMRMLLabelMapVolumeNode"):
         raise InputError(
-            f'The {role} "{node.GetName()}" is a labelmap, whose values are not intensities. Use it as the mask, '
-            "or convert it to a scalar volume in the Volumes module."
+            f'The {role} "{node.GetName()}" is a labelmap, whose values are not intensities. Use it as the mask or as '
+            "the one-sided method's control, or convert it to a scalar volume in the Volumes module."
         )
-    return _read_voxels(node, role)
+    if is_a(node, "vtkMRMLTensorVolumeNode") and not is_a(node, "vtkMRMLVectorVolumeNode"):
+        raise InputError(f'The {role} "{node.GetName()}" holds tensors. Make a scalar map of it first.')
+    return Input.of(node, role, lambda: read_voxels(node, role))
 
 
-def _read_voxels(node: Node, role: str) -> Volume:
-    check_in_scene(node, role)
+def read_voxels(node: Node, role: str) -> Volume:
     image = node.GetImageData()
-    if image is not None and (image.GetNumberOfScalarComponents() > 1 or image.GetPointData().GetTensors()):
-        raise InputError(
-            f'The {role} "{node.GetName()}" has several values in each voxel. Choose one, or the luminance, with the '
-            "Vector to Scalar Volume module."
-        )
     voxels = voxels_of(image)
     if voxels is None:
         raise InputError(f'The {role} "{node.GetName()}" has no voxels.')
@@ -58,95 +75,12 @@ def _read_voxels(node: Node, role: str) -> Volume:
     return Volume(voxels, to_world @ array_to_ras(image, matrix_from(node.GetIJKToRASMatrix)), node.GetName(), warp)
 
 
-@dataclass(frozen=True)
-class Mask:
-    """The non-zero voxels of any of `parts`, or with `inverted` all the others."""
-
-    parts: tuple[Volume, ...]
-    inverted: bool = False
-
-    def as_volume(self, image: Volume, progress: Progress) -> Volume:
-        if len(self.parts) == 1 and not self.inverted:
-            return self.parts[0]
-        inside = np.zeros(image.shape, bool)
-        for part in self.parts:
-            inside |= resample(part, image, nearest=True, outside=0, progress=progress)
-        return Volume(inside ^ self.inverted, image.ijk_to_ras, self.parts[0].name, image.warp)
-
-
-def chosen_mask(mask: Any) -> tuple[Node, tuple[str, ...]]:
-    """The node that a `mask` argument names and, for a segmentation, the IDs of the segments meant."""
-    if isinstance(mask, (tuple, list)) and len(mask) == 2 and is_a(mask[0], "vtkMRMLSegmentationNode"):
-        return mask[0], (_segment_id(*mask),)
-    if is_a(mask, "vtkMRMLSegmentationNode"):
-        return mask, tuple(segments_of(mask))
-    if is_a(mask, "vtkMRMLLabelMapVolumeNode") or is_a(mask, "vtkMRMLMarkupsROINode"):
-        return mask, ()
-    raise InputError(
-        "The mask must be a labelmap node, an ROI node, a segmentation node or a pair of a segmentation node and a "
-        f"segment's ID or name, not {called(mask)}."
-    )
-
-
-def _segment_id(node: Node, wanted: str) -> str:
-    names = {segment_id: segment.GetName() for segment_id, segment in segments_of(node).items()}
-    matches = [key for key in names if key == wanted] or [key for key, name in names.items() if name == wanted]
-    if not matches:
-        raise InputError(f'"{node.GetName()}" has no segment with the ID or name {wanted!r}.')
-    if len(matches) > 1:
-        raise InputError(f'"{node.GetName()}" has several segments named {wanted!r}. Give one of the IDs {matches}.')
-    return matches[0]
-
-
-def read_mask(node: Node, segment_ids: tuple[str, ...], image: Volume) -> Mask:
-    check_in_scene(node, "mask")
-    if is_a(node, "vtkMRMLLabelMapVolumeNode"):
-        return Mask((_read_voxels(node, "mask"),))
-    if is_a(node, "vtkMRMLMarkupsROINode"):
-        return Mask((_read_box(node),), inverted=bool(node.GetInsideOut()))
-    parts = tuple(_read_segments(node, segment_ids, image))
-    if not parts:
-        raise InputError(f'The mask is empty: nothing is painted in the chosen segments of "{node.GetName()}".')
-    return Mask(parts)
-
-
-def _read_box(roi: Node) -> Volume:
-    """One voxel that fills the box as the views show it, which is still a box under a non-linear transform."""
-    if min(roi.GetSize()) <= 0:
-        raise InputError(f'The mask is empty: the ROI "{roi.GetName()}" has no size. Place it in a view first.')
-    box_to_world = slicer.util.arrayFromVTKMatrix(roi.GetObjectToWorldMatrix())
-    return Volume(np.ones((1, 1, 1), bool), box_to_world @ np.diag([*roi.GetSize(), 1]), roi.GetName())
-
-
-def _read_segments(node: Node, segment_ids: tuple[str, ...], image: Volume) -> Iterable[Volume]:
-    """One volume for each layer that holds any of the segments."""
-    to_world, warp = placement(node)
-    segmentation = node.GetSegmentation()
-    if segmentation.GetSourceRepresentationName() != LABELMAP:
-        segmentation = _voxelised(segmentation, np.linalg.inv(to_world) @ image.ijk_to_ras, image.shape)
-    chosen = {segment_id: segmentation.GetSegment(segment_id) for segment_id in segment_ids}
-    if None in chosen.values():
-        raise InputError(f'A segment of the mask is no longer in "{node.GetName()}".')
-    for layer, segments in by_layer(chosen).items():
-        labels = voxels_of(layer)
-        if labels is None:
-            continue
-        inside = covered(labels, segments)
-        if inside.any():
-            ijk_to_ras = array_to_ras(layer, matrix_from(layer.GetImageToWorldMatrix))
-            yield Volume(inside, to_world @ ijk_to_ras, node.GetName(), warp)
-
-
-def _voxelised(segmentation: Any, ijk_to_ras: np.ndarray, shape: tuple[int, ...]) -> Any:
-    """A copy of a segmentation made of surfaces or contours, with labelmaps on the given grid."""
-    converter = slicer.vtkSegmentationConverter
-    extent = [end for length in shape[::-1] for end in (0, length - 1)]
-    copy = slicer.vtkSegmentation()
-    copy.DeepCopy(segmentation)
-    copy.SetConversionParameter(
-        converter.GetReferenceImageGeometryParameterName(),
-        converter.SerializeImageGeometry(slicer.util.vtkMatrixFromArray(ijk_to_ras), extent),
-    )
-    if not copy.CreateRepresentation(LABELMAP, True):
-        raise InputError("Slicer cannot convert the mask's segments to a binary labelmap.")
-    return copy
+def channels_of(volume: Volume) -> list[Volume]:
+    """A scalar or colour volume as one item, and any other vector volume as one item for each component."""
+    voxels = volume.voxels
+    if voxels.ndim == 3 or voxels.shape[3] == 3:
+        return [volume]
+    if voxels.shape[3] == 4 and voxels.dtype == np.uint8:
+        colours, opaque = voxels[..., :3], voxels[..., 3:] > 0
+        return [replace(volume, voxels=colours if opaque.all() else np.where(opaque, colours, np.float32(np.nan)))]
+    return [replace(volume, voxels=component) for component in np.moveaxis(voxels, 3, 0)]

@@ -1,83 +1,103 @@
 """A run's inputs, copied out of the scene so that it can compute on any thread."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
 from ..pipeline import Outcome, segment_volumes
-from ..progress import Callback, Progress
+from ..progress import Callback
+from ..registration import Alignment, check_alignment
 from ..settings import method_named, resolve
 from ..volumes import Volume
-from .geometry import Node, detached, identical
-from .inputs import Mask, chosen_mask, read_mask, read_volume
+from .geometry import Node, detached
+from .inputs import Input, channels_of, volume_input
+from .outlines import categories_input, is_outline, mask_input
 
 
 @dataclass(frozen=True)
-class VolumeInput:
-    """A volume node, and a copy of what it held."""
+class Snapshot:
+    """The nodes that a job has read."""
 
-    node: Node
-    role: str
-    copy: Volume
+    inputs: tuple[Input, ...]
 
     def check_unchanged(self) -> None:
-        if not identical(self.copy, read_volume(self.node, self.role)):
-            raise _changed(self.node, self.role)
+        """Raise `InputError` if an input has left the scene, moved or been changed. For the main thread."""
+        for each in self.inputs:
+            each.check_unchanged()
+
+    def is_stale(self) -> bool:
+        """Whether `check_unchanged` would raise."""
+        try:
+            self.check_unchanged()
+        except InputError:
+            return True
+        return False
 
 
 @dataclass(frozen=True)
-class MaskInput:
-    """A mask node, the segments of it that count, and a copy of what they held."""
-
-    node: Node
-    segment_ids: tuple[str, ...]
-    copy: Mask
-
-    def check_unchanged(self, image: Volume) -> None:
-        now = read_mask(self.node, self.segment_ids, image)
-        alike = (now.inverted, len(now.parts)) == (self.copy.inverted, len(self.copy.parts))
-        if not (alike and all(map(identical, now.parts, self.copy.parts))):
-            raise _changed(self.node, "mask")
-
-
-def _changed(node: Node, role: str) -> InputError:
-    return InputError(f'The {role} "{node.GetName()}" has changed or moved since it was read. Segment it again.')
-
-
-@dataclass(frozen=True)
-class Job:
-    """What `prepare` returns. `volumes` holds the image and then, if there is one, the control."""
+class Job(Snapshot):
+    """What `prepare` returns. `run`, `reapply` and `check_alignment` do not touch the scene, and suit any thread."""
 
     method: str
-    volumes: tuple[VolumeInput, ...]
-    mask: MaskInput | None
+    images: tuple[Input, ...]
+    controls: tuple[Input, ...]
+    mask: Volume | None
     settings: dict[str, Any]
 
+    @property
+    def volumes(self) -> tuple[Input, ...]:
+        """The inputs on whose grids the outcomes lie, in their order: the first image, then the first control."""
+        return self.images[0], *self.controls[:1]
+
     def run(self, progress: Callback | None = None) -> tuple[Outcome, ...]:
-        """Compute, on any thread. `progress` gets a fraction and a stage; raising from it cancels."""
-        image = self.volumes[0].copy
-        control = self.volumes[1].copy if len(self.volumes) > 1 else None
-        mask = self.mask.copy.as_volume(image, Progress(progress, "Reading the mask", 0, 0)) if self.mask else None
-        return segment_volumes(self.method, image, control, mask, progress=progress, **self.settings)
+        """Compute. `progress` gets a fraction and a stage; raising from it cancels."""
+        image, control = _channels(self.images), _channels(self.controls)
+        return segment_volumes(self.method, image, control, self.mask, progress=progress, **self.settings)
 
-    def check_unchanged(self) -> None:
-        """Raise `InputError` if an input has left the scene, moved or been changed."""
-        for volume in self.volumes:
-            volume.check_unchanged()
-        if self.mask is not None:
-            self.mask.check_unchanged(self.volumes[0].copy)
+    def reapply(self, outcome: Outcome, progress: Callback | None = None) -> Outcome:
+        """An earlier outcome's classes on this job's image, without fitting again."""
+        return outcome.apply(_channels(self.images), _channels(self.controls), self.mask, progress=progress)
+
+    def check_alignment(self) -> Alignment | None:
+        """`registration.check_alignment` for the control that lines up worst; None without a control."""
+        image = channels_of(self.images[0].copy)[0]
+        checks = [check_alignment(image, channels_of(control.copy)[0]) for control in self.controls]
+        return min(checks, key=lambda check: (not check.misaligned, check.overlap), default=None)
 
 
-def prepare(volume: Node, method: str, control: Node | None = None, mask: Any = None, **settings: Any) -> Job:
+def _channels(inputs: Sequence[Input]) -> list[Volume]:
+    return [channel for each in inputs for channel in channels_of(each.copy)]
+
+
+def prepare(volume: Any, method: str, control: Any = None, mask: Any = None, **settings: Any) -> Job:
     """Check the inputs and copy them out of the scene. Call it on the main thread. See `segment` for the arguments."""
-    if method_named(method).needs_control != (control is not None):
-        raise InputError(f"The {method} method {'needs a' if control is None else 'takes no'} control volume.")
+    if method_named(method).needs_control != bool(_listed(control)):
+        raise InputError(f"The {method} method {'takes no' if _listed(control) else 'needs a'} control volume.")
     resolve(method, settings)
-    given = {"volume": volume} if control is None else {"volume": volume, "control": control}
-    volumes = tuple(VolumeInput(node, role, detached(read_volume(node, role))) for role, node in given.items())
-    if mask is None:
-        return Job(method, volumes, None, settings)
-    node, segment_ids = chosen_mask(mask)
-    live = read_mask(node, segment_ids, volumes[0].copy)
-    copy = replace(live, parts=tuple(map(detached, live.parts)))
-    return Job(method, volumes, MaskInput(node, segment_ids, copy), settings)
+    return read_job(volume, method, control, mask, settings)
+
+
+def read_job(volume: Any, method: str, control: Any, mask: Any, settings: dict[str, Any]) -> Job:
+    images = tuple(volume_input(node, "volume") for node in _listed(volume) or [None])
+    controls = tuple(
+        categories_input(node, images[0].copy)
+        if method == "one-sided" and is_outline(node)
+        else volume_input(node, "control")
+        for node in _listed(control)
+    )
+    masked = images[:1] + (controls if method == "co-cluster" else ())
+    mask_inputs, mask_volume = read_mask(mask, [each.copy for each in masked])
+    return Job(images + controls + mask_inputs, method, images, controls, mask_volume, settings)
+
+
+def read_mask(mask: Any, scans: Sequence[Volume]) -> tuple[tuple[Input, ...], Volume | None]:
+    """The node that a `mask` argument names, if any, and its voxels."""
+    if mask is None or isinstance(mask, Volume):
+        return (), mask and detached(mask)
+    read = mask_input(mask, scans)
+    return (read,), read.copy
+
+
+def _listed(given: Any) -> list[Node]:
+    return list(given) if isinstance(given, (list, tuple)) else [] if given is None else [given]

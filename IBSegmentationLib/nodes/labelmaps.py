@@ -27,12 +27,12 @@ class LabelmapOutput:
         self._written = ""
 
     def write(
-        self, labels: np.ndarray, volume: Node, described: list[Segment], tags: dict[str, str], is_mask: bool
+        self, labels: np.ndarray, volume: Node, described: list[Segment], tags: dict[str, str], is_input: bool
     ) -> list[str]:
         """Replace the voxels, and return notes. Any but the untouched result of an earlier run move to a new node."""
         notes = []
         before = labelmap_fingerprint(self._image)
-        if before and (is_mask or before != self.node.GetAttribute(FINGERPRINT)):
+        if before and (is_input or before != self.node.GetAttribute(FINGERPRINT)):
             kept = self._scene.AddNewNodeByClass(
                 self.node.GetClassName(), self._scene.GenerateUniqueName(f"{self.node.GetName()} (kept)")
             )

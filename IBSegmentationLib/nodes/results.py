@@ -5,29 +5,39 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError
 from ..pipeline import Outcome
 from ..progress import Callback
 from ..result import Result
-from ..segments import MAX_SEGMENTS, describe, provenance
+from ..segments import MAX_SEGMENTS, Segment, provenance
+from ..settings import CHANGED_ABOVE
 from .geometry import Node
-from .inputs import called, check_in_scene, is_a
-from .jobs import Job, MaskInput, VolumeInput, prepare
+from .inputs import Input, called, check_in_scene, is_a
+from .jobs import Job, prepare, read_job
 from .labelmaps import LabelmapOutput, show_labelmap
+from .maps import write_map
 from .segmentations import SegmentationOutput, check_segmentation
+from .wrapping import Wrapper
 
 _SEGMENTATION = "vtkMRMLSegmentationNode"
 _LABELMAP = "vtkMRMLLabelMapVolumeNode"
+_CHANGE_COLOUR = (1.0, 0.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NodeResult:
+class NodeResult(Wrapper):
     """Everything that a `Result` has, and `segmentation`, the node that it was written to."""
 
-    result: Result
+    outcome: Outcome
     notes: tuple[str, ...]
-    _volume: VolumeInput
+    _volume: Input
     _output: SegmentationOutput | LabelmapOutput
+
+    @property
+    def result(self) -> Result:
+        return self.outcome.result
 
     @property
     def segmentation(self) -> Node:
@@ -35,11 +45,47 @@ class NodeResult:
 
     def recut(self, count: Any = None, *, overwrite: bool = False, **keywords: Any) -> "NodeResult":
         """Do `Result.recut`, write that into the output node, and return the new result."""
-        result = self.result.recut(count, **keywords)
+        outcome = self.outcome.recut(count, **keywords)
         self._volume.check_unchanged()
         _check_output(self.segmentation)
         with _all_or_nothing(self._volume.node.GetScene()) as on_failure:
-            return _write(result, self._volume, None, self.segmentation, overwrite, on_failure)
+            return _write(outcome, self._volume, (), self.segmentation, overwrite, on_failure)
+
+    def apply(
+        self,
+        volume: Node,
+        control: Any = None,
+        mask: Any = None,
+        output: Node | None = None,
+        overwrite: bool = False,
+        progress: Callback | None = None,
+    ) -> "NodeResult":
+        """Label another volume node with these classes, without fitting again. See `segment` for the arguments."""
+        job = read_job(volume, self.method, control, mask, {})
+        _checked_outputs(job, output, None)
+        return commit(job, [job.reapply(self.outcome, progress)], output, overwrite=overwrite)[0]
+
+    def confidence_volume(self, output: Node | None = None) -> Node:
+        """A scalar volume node that says how sure each voxel's class is, up to 1."""
+        if self.result.confidence is None:
+            raise InputError("Only refined classes have a confidence.")
+        self._volume.check_unchanged()
+        return write_map(self.result.confidence, self._volume.node, "confidence", output)
+
+    def change_volume(self, output: Node | None = None) -> Node:
+        """A scalar volume node that says how far the volume and the control disagree, from 0 to 1."""
+        return write_map(self._change(), self._volume.node, "change", output)
+
+    def add_change_segment(self) -> str:
+        """Add the changed voxels as a segment that overlaps the classes, and return its ID. A new run removes it."""
+        changed = self._change() > CHANGED_ABOVE
+        if not isinstance(self._output, SegmentationOutput):
+            raise InputError("A labelmap cannot hold overlapping segments. Use change_volume instead.")
+        _check_output(self.segmentation)
+        millilitres = np.count_nonzero(changed) * self._volume.copy.voxel_millilitres
+        name = f"Changed ({millilitres:{'.1f' if millilitres >= 1 else '.2g'}} mL)"
+        described = Segment("IBSegmentation_change", 1, name, _CHANGE_COLOUR, provenance(self.result))
+        return self._output.add(changed, self._volume.node, described)
 
     def undo(self) -> None:
         """Put the output node back as it was before this result was written, overwritten edits included."""
@@ -48,22 +94,23 @@ class NodeResult:
             raise InputError(f'"{self.segmentation.GetName()}" has changed since this result; undoing would lose that.')
         self._output.restore()
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "result":
-            raise AttributeError(name)
-        return getattr(self.result, name)
+    def _change(self) -> np.ndarray:
+        if self.result.change is None:
+            raise InputError("Only refined classes that had a control have a change map.")
+        self._volume.check_unchanged()
+        return self.result.change
 
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *(name for name in dir(self.result) if not name.startswith("_"))})
+    def _wrapped(self) -> Result:
+        return self.result
 
     def __repr__(self) -> str:
         return f"<{self.method} result in {self.segmentation.GetName()!r}: {self.count} labels, MIR {self.mir:.3f}>"
 
 
 def segment(
-    volume: Node,
+    volume: Any,
     method: str,
-    control: Node | None = None,
+    control: Any = None,
     mask: Any = None,
     output: Node | None = None,
     control_output: Node | None = None,
@@ -71,9 +118,11 @@ def segment(
     progress: Callback | None = None,
     **settings: Any,
 ) -> Any:
-    """Segment a scalar volume node. Returns a `NodeResult`, or for co-cluster one for each volume.
+    """Segment a volume node. Returns a `NodeResult`, or for co-cluster one for each volume.
 
-    method: "split-merge", "histogram", "one-sided" or "co-cluster". The last two need a `control` volume node.
+    volume: a scalar or vector volume node or, for split-merge, a list of them. The output lies on the first.
+    method: "split-merge", "histogram", "one-sided" or "co-cluster". The last two need a control.
+    control: a second volume node or, for one-sided, a list of them, a segmentation or a labelmap.
     mask: a labelmap, ROI or segmentation node, or `(segmentation_node, segment_id_or_name)`. Like the control, it
         may lie on any grid and under any transform.
     output, control_output: a segmentation or labelmap node. Without one, a new segmentation is made.
@@ -99,7 +148,7 @@ def commit(
     outputs = _checked_outputs(job, output, control_output)
     with _all_or_nothing(job.volumes[0].node.GetScene()) as on_failure:
         return tuple(
-            _write(outcome.result, job.volumes[index], job.mask, outputs[index], overwrite, on_failure)
+            _write(outcome, job.volumes[index], job.inputs, outputs[index], overwrite, on_failure)
             for index, outcome in enumerate(outcomes)
         )
 
@@ -144,13 +193,14 @@ def _all_or_nothing(scene: Any) -> Iterator[ExitStack]:
 
 
 def _write(
-    result: Result,
-    volume: VolumeInput,
-    mask: MaskInput | None,
+    outcome: Outcome,
+    volume: Input,
+    inputs: Sequence[Input],
     node: Node | None,
     overwrite: bool,
     on_failure: ExitStack,
 ) -> NodeResult:
+    result = outcome.result
     notes = list(result.notes)
     needs_labelmap = result.count > MAX_SEGMENTS and not is_a(node, _LABELMAP)
     if node is None or needs_labelmap:
@@ -160,14 +210,15 @@ def _write(
     if needs_labelmap:
         notes.append(f'More than {MAX_SEGMENTS:,} segments would slow Slicer down, so "{name}" is a labelmap.')
 
-    mask = mask if mask is not None and mask.node is node else None
+    read_from_node = [each for each in inputs if each.node is node]
     output = SegmentationOutput(node) if is_a(node, _SEGMENTATION) else LabelmapOutput(node)
     on_failure.callback(output.restore)
     if isinstance(output, SegmentationOutput):
-        notes += output.write(result.labels, volume.node, describe(result), overwrite, mask.segment_ids if mask else ())
+        input_ids = [key for each in read_from_node for key in each.segment_ids]
+        notes += output.write(result.labels, volume.node, outcome.segments, overwrite, input_ids)
         node.CreateDefaultDisplayNodes()
     else:
-        notes += output.write(result.labels, volume.node, describe(result), provenance(result), mask is not None)
+        notes += output.write(result.labels, volume.node, outcome.segments, provenance(result), bool(read_from_node))
     if needs_labelmap:
         show_labelmap(node)
-    return NodeResult(result, tuple(notes), volume, output)
+    return NodeResult(outcome, tuple(notes), volume, output)

@@ -64,13 +64,13 @@ class SegmentationOutput:
         self._written: dict[str, str] = {}
 
     def write(
-        self, labels: np.ndarray, volume: Node, described: list[Segment], overwrite: bool, mask_ids: Collection[str]
+        self, labels: np.ndarray, volume: Node, described: list[Segment], overwrite: bool, input_ids: Collection[str]
     ) -> list[str]:
-        """Replace the last run's segments, and return notes. `mask_ids` are segments that this run used as its mask."""
+        """Replace the last run's segments, and return notes. `input_ids` are segments that this run has read."""
         present = segments_of(self.node)
         ours = _ours(present)
-        # A run inside one of our segments refines that result; it does not supersede it.
-        spared = list(ours) if ours.keys() & set(mask_ids) else [] if overwrite else _edited(ours)
+        # A run inside one of our segments, or guided by it, builds on that result; it does not supersede it.
+        spared = list(ours) if ours.keys() & set(input_ids) else [] if overwrite else _edited(ours)
         staying = {key: segment for key, segment in present.items() if key not in ours or key in spared}
         staying = copies(staying, without_others=True)
         painted = [layer for layer in by_layer(staying) if voxels_of(layer) is not None]
@@ -93,6 +93,21 @@ class SegmentationOutput:
             set_segments(self.node, staying | arriving)
         self._written = segment_fingerprints(staying) | {key: _tag(new, FINGERPRINT) for key, new in arriving.items()}
         return notes
+
+    def add(self, inside: np.ndarray, volume: Node, described: Segment) -> str:
+        """Add one of our segments on a layer of its own, in place of an unedited one with its ID. Returns the ID."""
+        present = segments_of(self.node)
+        edited = _edited(_ours(present))
+        segment_id = _unused(described.id, [key for key in present if key in edited or key not in _ours(present)])
+        ijk_to_ras = self._from_space_of(volume) @ matrix_from(volume.GetIJKToRASMatrix)
+        (segment,) = new_segments(inside.view(np.uint8), volume, ijk_to_ras, [described]).values()
+        (self._written[segment_id],) = segment_fingerprints({segment_id: segment}).values()
+        segment.SetTag(FINGERPRINT, self._written[segment_id])
+        with slicer.util.NodeModify(self.node):
+            if segment_id in present:
+                self.node.RemoveSegment(segment_id)
+            self.node.GetSegmentation().AddSegment(segment, segment_id)
+        return segment_id
 
     def changed_since_written(self) -> bool:
         return segment_fingerprints(segments_of(self.node)) != self._written

@@ -148,7 +148,7 @@ def test_an_extent_that_does_not_start_at_zero(control):
 @pytest.mark.parametrize("cut", [np.s_[5:6], np.s_[:, 7:8], np.s_[:, :, 7:8]])
 def test_a_single_slice_along_any_axis(scene, cut):
     image = add_volume(IMAGE[cut])
-    assert_finds_tissues(one_sided(image, add_volume(CONTROL[cut])), image, TISSUES[cut])
+    assert_finds_tissues(one_sided(image, add_volume(CONTROL[cut]), refine=False), image, TISSUES[cut])
     regions = nodes.segment(image, "split-merge", regions=3)
     assert np.array_equal(exported(regions.segmentation, image), regions.labels)
 

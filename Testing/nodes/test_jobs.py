@@ -5,7 +5,7 @@ import pytest
 import slicer
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.nodes import results
+from IBSegmentationLib.pipeline import Outcome
 from Testing.nodes.building import (
     CONTROL,
     IMAGE,
@@ -80,7 +80,9 @@ def test_commit_refuses_once_an_input_has_changed(image, output, change):
     paint(output, "brain", INSIDE, image)
     job = nodes.prepare(image, "one-sided", control, (output, "brain"), classes=3)
     outcomes = job.run()
+    assert not job.is_stale()
     CHANGES[change](image, control, output)
+    assert job.is_stale()
     before = node_ids()
     with pytest.raises(InputError, match=r"not in the scene|has changed or moved|no longer in"):
         nodes.commit(job, outcomes)
@@ -135,7 +137,7 @@ def test_running_out_of_memory_while_writing_leaves_no_node(image, control, monk
     def exhausted(_result):
         raise MemoryError
 
-    monkeypatch.setattr(results, "describe", exhausted)
+    monkeypatch.setattr(Outcome, "segments", property(exhausted))
     before = node_ids()
     with pytest.raises(MemoryError):
         one_sided(image, control)
@@ -143,9 +145,8 @@ def test_running_out_of_memory_while_writing_leaves_no_node(image, control, monk
 
 
 def test_inputs_of_the_wrong_kind_are_refused_by_name(scene, image, control):
-    colour = add_volume(np.zeros((4, 5, 6, 3), np.uint8), name="photo", kind="vtkMRMLVectorVolumeNode")
     for volume, cause in [
-        (colour, '"photo" has several values in each voxel'),
+        (scene.AddNewNodeByClass("vtkMRMLDiffusionTensorVolumeNode", "DTI"), '"DTI" holds tensors'),
         (add_labelmap(TISSUES), '"labelmap" is a labelmap'),
         (scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "blank"), '"blank" has no voxels'),
         (slicer.vtkMRMLScalarVolumeNode(), "not in the scene"),
@@ -155,7 +156,7 @@ def test_inputs_of_the_wrong_kind_are_refused_by_name(scene, image, control):
         with pytest.raises(InputError, match=f"The volume .*{cause}"):
             nodes.prepare(volume, "histogram")
         with pytest.raises(InputError, match=f"The control .*{cause}"):
-            nodes.prepare(image, "one-sided", volume)
+            nodes.prepare(image, "co-cluster", volume)
 
 
 def test_a_scalar_volume_three_voxels_wide_is_not_taken_for_colour(scene):

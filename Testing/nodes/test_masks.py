@@ -4,6 +4,7 @@ import slicer
 
 import IBSegmentationLib as ib
 from IBSegmentationLib import InputError, nodes
+from IBSegmentationLib.volumes import Volume
 from Testing.nodes.building import (
     IMAGE,
     OBLIQUE,
@@ -42,7 +43,7 @@ def test_a_small_mask_gives_the_fit_of_the_cropped_object_at_full_extent(image):
     mask = add_labelmap(np.full(INSIDE[CROP].shape, 7), OBLIQUE @ matrix(origin=(1, 4, 2)))
     result = nodes.segment(image, "histogram", mask=mask, classes=3)
     expected = np.zeros(IMAGE.shape, int)
-    expected[CROP] = ib.cluster_histogram(IMAGE[CROP], 3).labels
+    expected[CROP] = ib.cluster_histogram(IMAGE[CROP], 3, spacing=(1.6, 0.9, 0.7)).labels
     assert np.array_equal(result.labels, expected)
     assert np.array_equal(exported(result.segmentation, image), expected)
 
@@ -105,3 +106,32 @@ def test_masks_that_select_nothing_are_refused(scene, image, control, output):
     ]:
         with pytest.raises(InputError, match=cause):
             one_sided(image, control, mask=mask)
+
+
+@pytest.mark.parametrize("kind", ["layers", "inside-out"])
+def test_a_mask_reaches_the_part_of_a_co_clustered_control_beyond_the_image(scene, control, output, kind):
+    paint(output, "first", INSIDE, control)
+    paint(output, "second", OTHER, control)
+    assert output.GetSegmentation().GetNumberOfLayers() > 1
+    roi = add_roi(scene)
+    roi.SetInsideOut(True)
+    mask, inside = (output, INSIDE | OTHER) if kind == "layers" else (roi, ~INSIDE)
+    half = add_volume(IMAGE[:5])
+    first, second = nodes.segment(half, "co-cluster", control, mask, classes=3)
+    assert np.array_equal(first.labels > 0, inside[:5])
+    assert np.array_equal(exported(second.segmentation, control) > 0, inside)
+
+
+def test_an_inside_out_roi_covers_a_warped_volume(scene):
+    image = under(add_volume(IMAGE, DISPLACED), MOVES["grid"]())
+    roi = add_roi(scene)
+    roi.SetInsideOut(True)
+    assert np.array_equal(nodes.segment(image, "histogram", mask=roi, classes=2).labels > 0, ~INSIDE)
+
+
+def test_a_mask_given_as_voxels_is_copied(image, control):
+    inside = INSIDE.copy()
+    job = nodes.prepare(image, "one-sided", control, Volume(inside, OBLIQUE), classes=3)
+    inside[:] = True
+    (result,) = nodes.commit(job, job.run())
+    assert np.array_equal(result.labels, TISSUES * INSIDE)
