@@ -8,8 +8,8 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import InputError
-from .commands import demo, segment
-from .terminal import say
+from .commands import batch, demo, register, segment
+from .terminal import OUT_OF_MEMORY, say
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="ibseg", description="Segment images by the information bottleneck.")
     parser.add_argument("--version", action="version", version=f"ibseg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (segment, demo):
+    for command in (segment, register, batch, demo):
         command.add_to(commands)
     options = parser.parse_args(arguments)
     # A request to terminate unwinds as Ctrl-C does, so that half-written files are removed.
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"ibseg: {error}", sys.stderr)
         return 1
     except MemoryError:
-        say("ibseg: There is not enough memory. Crop the image, or resample it to larger voxels.", sys.stderr)
+        say(f"ibseg: {OUT_OF_MEMORY}", sys.stderr)
         return 1
     except KeyboardInterrupt:
         say("ibseg: Interrupted.", sys.stderr)

@@ -1,103 +1,188 @@
 """One case, from paths and settings to written files."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..pipeline import segment_volumes
+from ..errors import InputError
+from ..pipeline import Outcome, segment_volumes
 from ..progress import Callback, Progress
-from ..segments import describe
 from ..settings import method_named, resolve
 from ..volumes import Volume
-from .labelmaps import check_format_holds, suffix_of, write_labels
+from .aligning import align
+from .images import VOLUME_SUFFIXES, check_format_holds, suffix_of, write_image
+from .options import in_option_terms, options_in_errors
 from .outputs import Writer, check_outputs, write_all
-from .reading import Source, read_mask, read_scan
-from .report import FORMAT_VERSION, segmentation_entry, write_report
+from .reading import Scan, Source, read_control, read_mask, read_scan
+from .report import FORMAT_VERSION, segmentation_entry, source_entry, write_report
 
 
 @dataclass(frozen=True)
 class Case:
+    """With `align`, each control is registered to the image; with `align_by`, that scan is, and they follow it."""
+
     method: str
-    image: Source
+    images: tuple[Source, ...]
     output: Path
-    control: Source | None = None
+    controls: tuple[Source, ...] = ()
     mask: Path | None = None
     mask_segments: tuple[str, ...] = ()
+    align: bool = False
+    align_by: Path | None = None
     control_output: Path | None = None
+    change_map: Path | None = None
+    confidence: Path | None = None
     report: Path | None = None
     preview: Path | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def outputs(self) -> list[Path]:
+        paths = (self.output, self.control_output, self.change_map, self.confidence, self.preview, self.report)
+        return [path for path in paths if path]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*(source.path for source in self.images + self.controls), *filter(None, (self.mask, self.align_by))]
+
+
+@dataclass(frozen=True)
+class Scans:
+    """What a case's input files hold."""
+
+    images: list[Scan]
+    controls: list[Scan]
+    mask: Scan | None
+    guide: Scan | None
+
+    @property
+    def all(self) -> list[Scan]:
+        return [*self.images, *self.controls, *filter(None, (self.mask, self.guide))]
+
 
 def run_case(case: Case, *, overwrite: bool = False, progress: Callback | None = None) -> dict[str, Any]:
     """Read, segment and write, and return the report. It prints nothing, and on any error it writes nothing."""
+    check_case(case)
+    check_outputs(case.outputs, case.inputs, overwrite=overwrite)
     steps = Progress(progress)
-    asked = resolve(case.method, case.settings)[method_named(case.method).count] or 1
-    _check_paths(case, overwrite)
     steps(0, "Reading")
-    scans = [read_scan(source) for source in (case.image, case.control) if source]
-    mask = read_mask(case.mask, case.mask_segments) if case.mask else None
-    outputs = (case.output, case.control_output)
-    for path, scan, count in zip(outputs, scans, asked if isinstance(asked, tuple) else (asked, asked), strict=False):
-        if path:
-            check_format_holds(path, scan.volume, count)
-
-    outcomes = segment_volumes(
-        case.method,
-        scans[0].volume,
-        scans[1].volume if case.control else None,
-        mask.volume if mask else None,
-        progress=steps.part(0.1, 0.9),
-        **case.settings,
-    )
-
+    report, writers = segment_case(case, read_case(case), steps.part(0.1, 0.9))
     steps(0.9, "Writing")
-    writers: dict[Path, Writer] = {}
-    entries = []
-    for path, scan, outcome in zip(outputs, scans, outcomes, strict=False):
-        if path:
-            check_format_holds(path, scan.volume, outcome.result.count)
-        segments = describe(outcome.result)
-        entries.append(segmentation_entry(scan, outcome.result, segments, path))
-        if path:
-            writers[path] = partial(write_labels, Volume(outcome.result.labels, scan.volume.ijk_to_ras), segments)
-    results = [outcome.result for outcome in outcomes]
-    report = {
-        "format_version": FORMAT_VERSION,
-        "software_version": __version__,
-        "method": case.method,
-        "settings": results[0].settings,
-        "inputs": _inputs(case),
-        "notes": list(dict.fromkeys(note for each in (*scans, mask, *results) if each for note in each.notes)),
-        "segmentations": entries,
-    }
-    if case.report:
-        writers[case.report] = partial(write_report, report)
-    if case.preview:
-        from .preview import write_preview
-
-        writers[case.preview] = partial(write_preview, scans, [result.labels for result in results], report)
     write_all(writers, overwrite=overwrite)
     return report
 
 
-def _check_paths(case: Case, overwrite: bool) -> None:
+def check_case(case: Case) -> dict[str, Any]:
+    """Raise what can be known without opening a file, and return all the settings."""
+    with options_in_errors():
+        settings = resolve(case.method, case.settings)
+    if method_named(case.method).needs_control != bool(case.controls):
+        raise InputError(f"The {case.method} method {'takes no' if case.controls else 'needs a'} control.")
+    if case.mask_segments and not case.mask:
+        raise InputError("--mask-segment chooses a segment of the mask. Give the file with --mask.")
+    if (case.align or case.align_by) and not case.controls:
+        raise InputError("There is no control to align.")
+    if (case.change_map or case.confidence) and not settings["refine"]:
+        raise InputError("The change map and the confidence come from the refinement. Add --refine, or leave them out.")
     for path in filter(None, (case.output, case.control_output)):
         suffix_of(path)
+    for path in filter(None, (case.change_map, case.confidence)):
+        suffix_of(path, VOLUME_SUFFIXES)
     for other, suffix in ((case.report, ".json"), (case.preview, ".png")):
         if other:
             suffix_of(other, [suffix])
-    outputs = (case.output, case.control_output, case.report, case.preview)
-    inputs = (case.image.path, case.control.path if case.control else None, case.mask)
-    check_outputs(list(filter(None, outputs)), list(filter(None, inputs)), overwrite=overwrite)
+    return settings
 
 
-def _inputs(case: Case) -> dict[str, Any]:
-    inputs: dict[str, Any] = {
-        role: source and {"path": str(source.path), "frame": source.frame, "series": source.series}
-        for role, source in (("image", case.image), ("control", case.control))
+def read_case(case: Case) -> Scans:
+    as_labels = case.settings.get("control_is_labels", False)
+    return Scans(
+        [read_scan(source) for source in case.images],
+        [read_control(source, as_labels) for source in case.controls],
+        read_mask(case.mask, case.mask_segments) if case.mask else None,
+        read_scan(Source(case.align_by, option_prefix=None)) if case.align_by else None,
+    )
+
+
+def segment_case(case: Case, scans: Scans, progress: Progress) -> tuple[dict[str, Any], dict[Path, Writer]]:
+    """The report, and a writer for each output."""
+    own_scans = [scans.images[0], *scans.controls[:1]]
+    asked = case.settings.get(method_named(case.method).count) or 1
+    _check_formats(case, own_scans, asked if isinstance(asked, tuple) else (asked, asked))
+    controls, motions = [scan.volume for scan in scans.controls], list[dict[str, Any]]()
+    with options_in_errors():
+        if case.align or scans.guide:
+            guide = scans.guide.volume if scans.guide else None
+            controls, motions = align(scans.images[0].volume, controls, guide, progress.part(0, 0.6))
+            progress = progress.part(0.6, 1)
+        outcomes = segment_volumes(
+            case.method,
+            [scan.volume for scan in scans.images],
+            controls,
+            scans.mask.volume if scans.mask else None,
+            progress=progress,
+            **case.settings,
+        )
+    _check_formats(case, own_scans, [outcome.result.count for outcome in outcomes])
+    report = _report(case, scans, own_scans, outcomes, motions)
+    return report, _writers(case, own_scans, outcomes, report)
+
+
+def _check_formats(case: Case, scans: Sequence[Scan], counts: Sequence[int]) -> None:
+    for path, scan, count in zip((case.output, case.control_output), scans, counts, strict=False):
+        if path:
+            check_format_holds(path, scan.volume, count)
+    for path in filter(None, (case.change_map, case.confidence)):
+        check_format_holds(path, scans[0].volume)
+
+
+def _report(
+    case: Case, scans: Scans, own_scans: Sequence[Scan], outcomes: Sequence[Outcome], motions: list[dict[str, Any]]
+) -> dict[str, Any]:
+    notes = [
+        *(note for scan in scans.all for note in scan.notes),
+        *(note for motion in motions for note in motion["notes"]),
+        *(in_option_terms(note) for outcome in outcomes for note in outcome.result.notes),
+    ]
+    return {
+        "format_version": FORMAT_VERSION,
+        "software_version": __version__,
+        "method": case.method,
+        "settings": outcomes[0].result.settings,
+        "inputs": {
+            "images": [source_entry(source) for source in case.images],
+            "controls": [source_entry(source) for source in case.controls],
+            "mask": case.mask and {"path": str(case.mask), "segments": list(case.mask_segments)},
+            "align_by": case.align_by and str(case.align_by),
+        },
+        "notes": list(dict.fromkeys(notes)),
+        "registrations": motions,
+        "segmentations": list(map(segmentation_entry, own_scans, outcomes, (case.output, case.control_output), (0, 1))),
     }
-    return inputs | {"mask": case.mask and {"path": str(case.mask), "segments": list(case.mask_segments)}}
+
+
+def _writers(
+    case: Case, scans: Sequence[Scan], outcomes: Sequence[Outcome], report: dict[str, Any]
+) -> dict[Path, Writer]:
+    """Everything lies on its input's grid as the file gives it, whatever `--align` has moved."""
+    writers: dict[Path, Writer] = {}
+    for path, scan, outcome in zip((case.output, case.control_output), scans, outcomes, strict=False):
+        if path:
+            labels = Volume(outcome.result.labels, scan.volume.ijk_to_ras)
+            writers[path] = partial(write_image, labels, segments=outcome.segments)
+    for path, kind in ((case.change_map, "change"), (case.confidence, "confidence")):
+        if path:
+            values = getattr(outcomes[0].result, kind)
+            if values is None:
+                raise InputError(f"Cannot write {path}: this result has no {kind} map.")
+            writers[path] = partial(write_image, replace(scans[0].volume, voxels=values))
+    if case.preview:
+        from .preview import write_preview
+
+        writers[case.preview] = partial(write_preview, scans, [outcome.result.labels for outcome in outcomes], report)
+    if case.report:
+        writers[case.report] = partial(write_report, report)
+    return writers

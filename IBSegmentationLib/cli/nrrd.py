@@ -11,15 +11,16 @@ from ..volumes import Volume
 from .reading.scan import FLIP_RAS_LPS
 
 _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
+_FLOAT_TYPES = {"float32": "float", "float64": "double"}
 
 
 def write_nrrd(volume: Volume, path: Path, segments: Sequence[Segment] = ()) -> None:
-    """Write integer voxels. With `segments`, Slicer opens the file as a segmentation."""
+    """With `segments`, Slicer opens the file as a segmentation."""
     voxels = np.ascontiguousarray(volume.voxels, volume.voxels.dtype.newbyteorder("<"))
     *axes, origin = (f"({_joined(column, ',')})" for column in (FLIP_RAS_LPS @ volume.ijk_to_ras)[:3].T.tolist())
     lines = [
         "NRRD0004",
-        f"type: {voxels.dtype.name}",
+        f"type: {_FLOAT_TYPES.get(voxels.dtype.name, voxels.dtype.name)}",
         "dimension: 3",
         "space: left-posterior-superior",
         f"sizes: {_joined(voxels.shape[::-1])}",
@@ -32,7 +33,8 @@ def write_nrrd(volume: Volume, path: Path, segments: Sequence[Segment] = ()) -> 
     if segments:
         lines += [f"{key}:={_escaped(value)}" for key, value in _segmentation_fields(volume, segments).items()]
     # Labels come in runs, and looking for nothing else is both the quickest and the smallest.
-    packer = zlib.compressobj(1, wbits=_GZIP_CONTAINER, strategy=zlib.Z_RLE)
+    strategy = zlib.Z_DEFAULT_STRATEGY if voxels.dtype.kind == "f" else zlib.Z_RLE
+    packer = zlib.compressobj(1, wbits=_GZIP_CONTAINER, strategy=strategy)
     with path.open("wb") as file:
         file.write("\n".join([*lines, "", ""]).encode())
         file.write(packer.compress(voxels.data))

@@ -1,29 +1,102 @@
 """Command-line options, made from the declarations of the settings."""
 
 import argparse
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from ..errors import InputError
-from ..settings import Setting, settings_of
+from ..settings import METHODS, PRESETS, SETTINGS, STOPS, Setting, preset, settings_of
+
+_PRESETS = {name.lower().replace(" ", "-"): name for name in PRESETS}
+_SWITCH = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
 
 
-def add_settings(parser: argparse.ArgumentParser, method: str) -> None:
+def option_for(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def add_settings(parser: argparse.ArgumentParser, method: str | None) -> None:
+    """The options of one method or, for None, of them all."""
     usual = parser.add_argument_group("settings")
     expert = parser.add_argument_group("expert settings")
-    for setting in settings_of(method):
+    usual.add_argument(
+        "--preset",
+        type=parse_preset,
+        metavar="{" + ",".join(_PRESETS) + "}",
+        help="Start from the settings for a kind of scan, or from those of the papers. Other options override them.",
+    )
+    for setting in settings_of(method) if method else SETTINGS.values():
+        if not METHODS.keys() & setting.methods:
+            continue
+        taker = method or (*setting.paired_in, *setting.methods)[0]
         how: dict[str, Any] = (
             {"action": argparse.BooleanOptionalAction}
             if setting.kind is bool
-            else {"type": partial(parse_setting, setting, method), "metavar": _placeholder(setting, method)}
+            else {"type": partial(parse_setting, setting, taker), "metavar": _placeholder(setting, taker)}
         )
         (expert if setting.expert else usual).add_argument(
-            f"--{setting.name.replace('_', '-')}", default=argparse.SUPPRESS, help=_help(setting, method), **how
+            option_for(setting.name), default=argparse.SUPPRESS, help=_help(setting, taker), **how
         )
 
 
-def given_settings(options: argparse.Namespace, method: str) -> dict[str, Any]:
-    return {setting.name: getattr(options, setting.name) for setting in settings_of(method) if setting.name in options}
+def add_alignment(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--align", action="store_true", help="Register the control to the image first, rigidly.")
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in SETTINGS if name in options}
+
+
+def layered(method: str, preset_name: str | None, *layers: Mapping[str, Any]) -> dict[str, Any]:
+    """The preset, with each layer over it. A stop in one layer withdraws that stage's stops from those beneath."""
+    settings = preset(preset_name, method) if preset_name else {}
+    for layer in layers:
+        stopped = [stage for stage in STOPS[method] if any(layer.get(stop) is not None for stop in stage)]
+        settings = {name: value for name, value in settings.items() if not any(name in stage for stage in stopped)}
+        settings |= layer
+    return settings
+
+
+def in_option_terms(message: str) -> str:
+    """A message of the library, with options in place of its keywords. Some keywords are also plain words."""
+    name = "|".join(SETTINGS)
+    for pattern in (
+        rf"(?<![\w./\\-])(?=[a-z]+_)({name})(?![\w/\\=-]|\.\w)",
+        rf"(?:(?<=[Rr]aise )|(?<=[Ll]ower ))({name})\b",
+        rf"(?<![\w-])({name})(?=( and [\w-]+)* each say | must be | needs a value )",
+    ):
+        message = re.sub(pattern, lambda match: option_for(match[1]), message)
+    return re.sub(rf"\b({name})=(-?\w+(?:\.\d+)?)", _as_option, message)
+
+
+def _as_option(keyword: re.Match[str]) -> str:
+    name, value = keyword.groups()
+    switches = {"True": option_for(name), "False": option_for(f"no_{name}")}
+    return switches.get(value, f"{option_for(name)} {value.lower()}")
+
+
+@contextmanager
+def options_in_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(in_option_terms(str(error))) from error
+
+
+def parse_preset(text: str) -> str:
+    name = _PRESETS.get(re.sub(r"[\s_]+", "-", text.lower()))
+    if name is None:
+        raise argparse.ArgumentTypeError(f"must be {' or '.join(_PRESETS)}, not {text!r}.")
+    return name
+
+
+def parse_switch(text: str) -> bool:
+    if text.lower() not in _SWITCH:
+        raise argparse.ArgumentTypeError(f"must be yes or no, not {text!r}.")
+    return _SWITCH[text.lower()]
 
 
 def parse_setting(setting: Setting, method: str, text: str) -> Any:

@@ -10,9 +10,12 @@ from pathlib import Path
 from ..errors import InputError
 
 Writer = Callable[[Path], object]
+STAGING_PREFIX = ".ibseg-"
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], *, overwrite: bool) -> None:
+def check_outputs(
+    outputs: Sequence[Path], inputs: Sequence[Path], *, overwrite: bool, staging: Path | None = None
+) -> None:
     """Raise now what would otherwise go wrong only after the work is done."""
     for index, path in enumerate(outputs):
         with _explained(path):
@@ -23,17 +26,20 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], *, overwrite:
             if not path.parent.is_dir():
                 raise InputError(f"The folder {path.parent} does not exist. Create it, or write somewhere else.")
             _check_free(path, overwrite)
-            _staging_folder(path).rmdir()
+            _staging_folder(path, staging).rmdir()
 
 
-def write_all(writers: Mapping[Path, Writer], *, overwrite: bool) -> None:
-    """Call each writer with a temporary path of the same name, and move the files into place once all are complete."""
+def write_all(writers: Mapping[Path, Writer], *, overwrite: bool, staging: Path | None = None) -> None:
+    """Call each writer with a temporary path of the same name, and move the files into place once all are complete.
+
+    The temporary files lie beside their targets, or in `staging`, a folder on the same file system.
+    """
     folders: dict[Path, Path] = {}
     moving: list[Path] = []
     try:
         for path, write in writers.items():
             with _explained(path):
-                folders[path] = _staging_folder(path)
+                folders[path] = _staging_folder(path, staging)
                 staged = folders[path] / path.name.lower()
                 write(staged)
                 with staged.open("rb+") as file:
@@ -86,9 +92,9 @@ def _target(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _staging_folder(path: Path) -> Path:
+def _staging_folder(path: Path, staging: Path | None) -> Path:
     # Beside the target, since a rename is atomic only within one file system.
-    return Path(tempfile.mkdtemp(prefix=".ibseg-", dir=_target(path).parent))
+    return Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=staging or _target(path).parent))
 
 
 def _same_file(a: Path, b: Path) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from ..volume_scans import single_channel
 from .planes import Plane, planes_through
 from .reading import Scan
 from .terminal import headline, size_of
@@ -34,7 +35,7 @@ def write_preview(scans: Sequence[Scan], labels: Sequence[np.ndarray], report: M
 
 
 def _block(scan: Scan, labels: np.ndarray, entry: Mapping[str, Any], title: str) -> Image.Image:
-    planes = planes_through(scan.volume, labels)
+    planes = planes_through(single_channel([scan.volume], "the image")[0], labels)
     span_mm = max(plane.span_mm for plane in planes)
     window = _window(planes)
     palette = np.array([(0, 0, 0), *(ImageColor.getrgb(segment["colour"]) for segment in entry["segments"])])

@@ -3,13 +3,17 @@
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TextIO
 
 from ..progress import Callback
 
+OUT_OF_MEMORY = "There is not enough memory. Crop the image, or resample it to larger voxels."
+
 _MOST_ROWS = 20
+_DIVERTING = threading.RLock()
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
@@ -17,12 +21,14 @@ def say(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     line = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
     encoding = stream.encoding or "utf-8"
-    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    print(line.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def summarise(report: Mapping[str, Any]) -> None:
     for note in report["notes"]:
         say(f"Note: {note}")
+    for entry in report["registrations"]:
+        summarise_registration(entry)
     for entry in report["segmentations"]:
         say(f"{entry['output'] or 'The control (not saved)'}: {headline(entry)}")
         shown = entry["segments"][:_MOST_ROWS]
@@ -31,6 +37,16 @@ def summarise(report: Mapping[str, Any]) -> None:
             say(f"  {segment['name']:<{width}}  {size_of(segment):>16}")
         if entry["count"] > len(shown):
             say(f"  and {entry['count'] - len(shown):,} more")
+        if entry["changed_voxels"] is not None:
+            changed = size_of({"voxels": entry["changed_voxels"], "volume_ml": entry["changed_ml"]})
+            say(f"  Differs between the two scans: {changed}")
+
+
+def summarise_registration(entry: Mapping[str, Any]) -> None:
+    say(
+        f"Registered {entry['moving']}, {'' if entry['confident'] else 'NOT '}confidently: normalised mutual "
+        f"information {entry['nmi_before']:.3f} before, {entry['nmi_after']:.3f} after."
+    )
 
 
 def headline(entry: Mapping[str, Any]) -> str:
@@ -67,9 +83,9 @@ def progress_bar() -> Iterator[Callback | None]:
 def silenced() -> Iterator[IO[bytes]]:
     """Divert what the file libraries print into a scratch file.
 
-    Some write straight to the process's streams, past ITK's warning switch, so this is not for use in threads.
+    Some write straight to the process's streams, past ITK's warning switch. The threads of a Dask worker take turns.
     """
-    with ExitStack() as stack:
+    with _DIVERTING, ExitStack() as stack:
         sink = stack.enter_context(tempfile.TemporaryFile())
         for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
             stream.flush()

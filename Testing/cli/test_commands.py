@@ -68,7 +68,7 @@ def test_a_new_setting_becomes_an_option(head, ibseg, monkeypatch):
     flag = Setting("extra_pass", "Extra", "Does 5% more.", bool, ("histogram",), default=True)
     monkeypatch.setitem(SETTINGS, flag.name, flag)
     cases = []
-    nothing = {"notes": [], "segmentations": []}
+    nothing = {"notes": [], "registrations": [], "segmentations": []}
     monkeypatch.setattr("IBSegmentationLib.cli.case.run_case", lambda case, **_: cases.append(case) or nothing)
     for option in ("", "--extra-pass", "--no-extra-pass"):
         ibseg(f"histogram t1.nrrd -o out.nrrd {option}")
@@ -128,7 +128,7 @@ def test_odd_names_work_and_stay_text(head, ibseg, refused, name, suffix):
     image = save(Path(f"plain{suffix}"), head.image.voxels).rename(f"Müller/{name}{suffix}")
     output = Path(f"Müller/{name} out{suffix}")
     ibseg("histogram --classes 4 --report r.json", image, "-o", output)
-    assert report()["inputs"]["image"]["path"] == str(image)
+    assert report()["inputs"]["images"][0]["path"] == str(image)
     assert "exists already" in refused("histogram", image, "-o", output)
     assert_array_equal(load(output.rename(f"out{suffix}"))[0] > 0, head.labels > 0)
 

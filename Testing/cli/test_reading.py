@@ -77,15 +77,19 @@ def test_pictures(tmp_path, suffix, error):
     assert not scan.has_size
 
 
-def test_colour_becomes_luminance_with_a_note(tmp_path):
+def test_colour_is_kept_unless_a_channel_is_chosen(tmp_path):
     colours = np.array([[[255, 0, 0], [0, 255, 0], [0, 0, 255], [90, 90, 90]]], np.uint8)
     Image.fromarray(colours).save(tmp_path / "a.png")
     Image.fromarray(colours).quantize(4).save(tmp_path / "palette.png")
     for path in (*tmp_path.glob("*.png"), *(save(tmp_path / name, colours[None]) for name in ("a.nrrd", "a.mha"))):
-        scan = read(path)
-        assert_allclose(scan.volume.voxels, [[[54.213, 182.376, 18.411, 90]]], atol=1e-3)
-        assert "luminance" in scan.notes[0]
+        assert_array_equal(read(path).volume.voxels, colours[None])
     assert_array_equal(read(tmp_path / "a.png", frame=1).volume.voxels, [[[0, 255, 0, 90]]])
+
+
+@pytest.mark.parametrize("mode", ["LA", "RGB", "RGBA"])
+def test_a_grey_picture_saved_in_colour_is_grey(tmp_path, mode):
+    Image.fromarray(NOISE[0]).convert(mode).save(tmp_path / "a.png")
+    assert_array_equal(read(tmp_path / "a.png").volume.voxels, NOISE[:1])
 
 
 def test_transparent_pixels_are_no_data(tmp_path):

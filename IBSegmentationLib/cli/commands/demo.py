@@ -36,8 +36,8 @@ def _run(options: argparse.Namespace) -> None:
     write_all({image: partial(write_nrrd, pair.image), control: partial(write_nrrd, pair.control)}, overwrite=True)
     case = Case(
         "one-sided",
-        image=Source(image),
-        control=Source(control),
+        images=(Source(image),),
+        controls=(Source(control),),
         output=folder / "demo-tissues.seg.nrrd",
         report=folder / "demo-report.json",
         preview=picture,

@@ -4,9 +4,8 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from ...errors import InputError
 from ...settings import METHODS, Method
-from ..options import add_settings, given_settings
+from ..options import add_alignment, add_settings, given_settings, layered
 from ..terminal import progress_bar, summarise
 
 
@@ -23,21 +22,32 @@ def add_to(commands: argparse._SubParsersAction) -> None:
 
 
 def _add_inputs(parser: argparse.ArgumentParser, method: Method) -> None:
-    add = parser.add_argument_group("inputs").add_argument
-    add("image", type=Path, metavar="IMAGE", help="An image file or a DICOM folder.")
+    inputs = parser.add_argument_group("inputs")
+    repeatable = partial(inputs.add_argument, action="append", default=[])
+    several = method.name == "split-merge"
+    inputs.add_argument(
+        "images",
+        nargs="+" if several else 1,
+        type=Path,
+        metavar="IMAGE",
+        help="An image file or a DICOM folder." + " Several are channels; the result lies on the first." * several,
+    )
     if method.needs_control:
-        add("--control", type=Path, metavar="FILE", required=True, help="A second scan, registered to the image.")
-    add("--mask", type=Path, metavar="FILE", help="Segment only inside this labelmap or .seg.nrrd.")
-    add(
+        more = " Repeat it for several channels, or give a .seg.nrrd." * (method.name == "one-sided")
+        repeatable("--control", type=Path, metavar="FILE", required=True, help=f"A second scan.{more}")
+        add_alignment(inputs)
+        inputs.add_argument(
+            "--align-by", type=Path, metavar="FILE", help="Register this scan instead, and move the control with it."
+        )
+    inputs.add_argument("--mask", type=Path, metavar="FILE", help="Segment only inside this labelmap or .seg.nrrd.")
+    repeatable(
         "--mask-segment",
-        action="append",
-        default=[],
         metavar="NAME",
         help="The mask's segment (its name or ID), or a labelmap's value. Repeat it to join several.",
     )
     for prefix, role in [("", "image"), *[("control-", "control")] * method.needs_control]:
-        add(f"--{prefix}frame", type=int, metavar="N", help=f"The frame or channel of a 4-D {role}, counted from 0.")
-        add(f"--{prefix}series", metavar="N", help=f"The series number or UID, if the {role}'s folder holds several.")
+        repeatable(f"--{prefix}frame", type=int, metavar="N", help=f"The frame or channel of a 4-D {role}, from 0.")
+        repeatable(f"--{prefix}series", metavar="N", help=f"The series number or UID in the {role}'s DICOM folder.")
 
 
 def _add_outputs(parser: argparse.ArgumentParser, method: Method) -> None:
@@ -45,6 +55,10 @@ def _add_outputs(parser: argparse.ArgumentParser, method: Method) -> None:
     add("-o", "--output", required=True, help="A .seg.nrrd, or a plain labelmap: .nrrd, .nii, .nii.gz, .mha or .png.")
     if method.name == "co-cluster":
         add("--control-output", help="The control's segmentation, on the control's own grid.")
+    if method.needs_control:
+        add("--change-map", help="A volume from 0 to 1 that is above 0.5 where the image and the control disagree.")
+    if method.count == "classes":
+        add("--confidence", help="A volume that says how sure each voxel's class is, up to 1.")
     add("--report", help="A .json file with the settings, notes and each segment's volume.")
     add("--preview", help="A .png picture of the result in three planes.")
     parser.add_argument("--overwrite", action="store_true", help="Replace outputs that exist already.")
@@ -52,25 +66,25 @@ def _add_outputs(parser: argparse.ArgumentParser, method: Method) -> None:
 
 def _run(method: Method, options: argparse.Namespace) -> None:
     from ..case import Case, run_case
-    from ..reading import Source
+    from ..reading import sources
 
-    if options.mask_segment and not options.mask:
-        raise InputError("--mask-segment chooses a segment of the mask. Give the file with --mask.")
+    given = vars(options)
+    optional = ("align", "align_by", "control_output", "change_map", "confidence")
     case = Case(
         method.name,
-        image=Source(options.image, options.frame, options.series),
+        images=sources(options.images, options.frame, options.series, "--"),
         output=options.output,
-        control=(
-            Source(options.control, options.control_frame, options.control_series, "--control-")
+        controls=(
+            sources(options.control, options.control_frame, options.control_series, "--control-")
             if method.needs_control
-            else None
+            else ()
         ),
         mask=options.mask,
         mask_segments=tuple(options.mask_segment),
-        control_output=getattr(options, "control_output", None),
         report=options.report,
         preview=options.preview,
-        settings=given_settings(options, method.name),
+        settings=layered(method.name, options.preset, given_settings(options)),
+        **{name: given[name] for name in optional if name in given},
     )
     with progress_bar() as progress:
         report = run_case(case, overwrite=options.overwrite, progress=progress)

@@ -2,69 +2,86 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
-from ...volumes import Volume
+from ...volumes import Category, Volume
 from ..terminal import silenced
-from .masks import chosen_voxels
-from .scan import Contents, Scan, Source, luminance
+from .outlines import categories_of, chosen_voxels
+from .scan import Contents, HeaderQuotingError, Scan, Source, sources, without_alpha
 
-__all__ = ["Scan", "Source", "read_mask", "read_scan"]
+__all__ = ["HeaderQuotingError", "Scan", "Source", "read_control", "read_mask", "read_scan", "sources"]
 
 _NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
 
 
 def read_scan(source: Source) -> Scan:
+    """Intensities, or colours along a fourth axis."""
     contents = _read(source)
     if contents.segment_fields and contents.voxels.ndim == 4:
-        raise InputError(f"{source.path} is a segmentation with overlapping segments. It can serve only as a mask.")
-    contents = _without_colour(contents, source)
-    volume = Volume(contents.voxels, contents.ijk_to_ras, source.path.absolute().name)
-    return Scan(volume, contents.notes, contents.has_size, contents.has_orientation)
+        raise InputError(
+            f"{source.path} is a segmentation with overlapping segments. It can serve only as a mask or a control."
+        )
+    return _scan(contents, source, contents.voxels)
 
 
-def read_mask(path: Path, segments: Sequence[str] = ()) -> Scan:
+def read_control(source: Source, as_labels: bool) -> Scan:
+    """A scan or, from a segmentation or `as_labels` from a labelmap, a volume of categories."""
+    contents = _read(source)
+    if contents.segment_fields:
+        with _blamed_on(source.path):
+            return _scan(contents, source, *categories_of(contents))
+    return _scan(contents, source, contents.voxels, {} if as_labels else None)
+
+
+def read_mask(path: Path, segments: Sequence[str] = (), option: str = "--mask-segment") -> Scan:
     """A boolean volume: the named segments of a segmentation, the named values of a labelmap, or all but zero."""
     source = Source(path, option_prefix=None)
     contents = _read(source)
-    if not contents.segment_fields:
-        contents = _without_colour(contents, source)
-    return Scan(Volume(chosen_voxels(contents, segments, path), contents.ijk_to_ras, path.name), contents.notes)
+    with _blamed_on(path):
+        return _scan(contents, source, chosen_voxels(contents, segments, path, option))
 
 
-def _without_colour(contents: Contents, source: Source) -> Contents:
-    if contents.voxels.ndim == 3:
-        return contents
-    note = f"{source.path.name} is in colour; its luminance was used."
-    return replace(contents, voxels=luminance(contents.voxels), notes=(*contents.notes, note))
+def _scan(
+    contents: Contents, source: Source, voxels: np.ndarray, categories: dict[int, Category] | None = None
+) -> Scan:
+    volume = Volume(voxels, contents.ijk_to_ras, source.path.absolute().name, categories=categories)
+    return Scan(volume, contents.notes, contents.has_size, contents.has_orientation)
+
+
+@contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
+    except Exception as error:  # The decoders have no common error for a damaged file.
+        problem = f"Cannot read {path}: it is incomplete or damaged"
+        raise HeaderQuotingError(f"{problem} ({_reason(error)}).", f"{problem}.") from error
 
 
 def _read(source: Source) -> Contents:
     path = source.path
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
-    try:
-        with silenced() as printed, warnings.catch_warnings(action="ignore"):
-            contents = _read_any_format(source)
-            printed.seek(0)
-            if b"Uncompress failed" in printed.read():  # All that the MetaImage reader does about it.
-                raise OSError("its voxels do not decompress")
-    except (InputError, MemoryError):
-        raise
-    except PermissionError as error:
-        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
-    except Exception as error:  # The decoders have no common error for a damaged file.
-        raise InputError(f"Cannot read {path}: it is incomplete or damaged ({_reason(error)}).") from error
+    with _blamed_on(path), silenced() as printed, warnings.catch_warnings(action="ignore"):
+        contents = _read_any_format(source)
+        printed.seek(0)
+        if b"Uncompress failed" in printed.read():  # All that the MetaImage reader does about it.
+            raise OSError("its voxels do not decompress")
     if contents.voxels.dtype.kind not in "buif":
         raise InputError(f"{path} holds {contents.voxels.dtype} values. Save their magnitude as a real image.")
     if not np.isfinite(contents.ijk_to_ras).all() or np.linalg.matrix_rank(contents.ijk_to_ras[:3, :3]) < 3:
         raise InputError(f"The header of {path} gives its voxels no size or no position. Export the image again.")
-    return contents
+    is_colour = contents.voxels.ndim == 4 and not contents.segment_fields
+    return replace(contents, voxels=without_alpha(contents.voxels)) if is_colour else contents
 
 
 def _read_any_format(source: Source) -> Contents:

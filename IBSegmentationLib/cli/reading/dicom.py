@@ -15,7 +15,7 @@ import SimpleITK as sitk
 
 from ...errors import InputError
 from .itk import geometry_of, header_of, is_dicom, itk_name
-from .scan import FLIP_RAS_LPS, Contents, Source, is_sheared
+from .scan import FLIP_RAS_LPS, Contents, HeaderQuotingError, Source, is_sheared
 from .stacking import Slice, stack_geometry, volumes_of
 
 
@@ -83,7 +83,8 @@ def _chosen_series(source: Source) -> list[_File]:
         f"{numbers[uid] if numbers_differ else uid} ({_described(files)})" for uid, files in by_uid.items()
     )
     problem = f"{len(matches)} series" if matches else f"no series {source.series}"
-    raise InputError(f"{source.path} holds {problem}. {source.how_to_choose('series')}: {listed}.")
+    message = f"{source.path} holds {problem}. {source.how_to_choose('series')}"
+    raise HeaderQuotingError(f"{message}: {listed}.", f"{message}; 'ibseg histogram' on this folder lists them.")
 
 
 def _described(files: list[_File]) -> str:

@@ -57,9 +57,7 @@ def read_with_itk(source: Source) -> Contents:
             f"{path} is not an image in a known format, or its header is damaged. Give a NRRD, NIfTI, MetaImage, PNG, "
             "JPEG or TIFF file (the header, if the voxels are in a file of their own), or a DICOM folder."
         )
-    reader = header_of(path, file_format)
-    source.check_size(reader.GetSize())
-    image = reader.Execute()
+    image = _image(source, file_format)
     size = (*image.GetSize(), 1)[:3]
     components = image.GetNumberOfComponentsPerPixel()
     frames = sitk.GetArrayFromImage(image).reshape(-1, *size[::-1], components)
@@ -75,6 +73,19 @@ def read_with_itk(source: Source) -> Contents:
         voxels = np.ascontiguousarray(frames[frame, ..., component])
     in_patient = not is_picture and image.GetDimension() > 2
     return Contents(voxels, geometry_of(image), has_size=in_patient, has_orientation=in_patient, segment_fields=fields)
+
+
+def _image(source: Source, file_format: str) -> sitk.Image:
+    if file_format == "PNGImageIO":
+        from PIL.PngImagePlugin import PngImageFile
+
+        with PngImageFile(source.path) as picture:
+            if picture.mode == "LA":  # SimpleITK has no pixel type for grey with alpha.
+                source.check_size(picture.size)
+                return sitk.GetImageFromArray(np.asarray(picture), isVector=True)
+    reader = header_of(source.path, file_format)
+    source.check_size(reader.GetSize())
+    return reader.Execute()
 
 
 def _format_of(path: Path) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,14 @@ from ...volumes import Volume
 
 # ITK, DICOM and NRRD files count towards the left and the back; Slicer and NIfTI towards the right and the front.
 FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
-_LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # ITU-R BT.709
+
+
+class HeaderQuotingError(InputError):
+    """Its message quotes a file's header, which may name the patient. What is saved must use `without_quotes`."""
+
+    def __init__(self, message: str, without_quotes: str) -> None:
+        super().__init__(message)
+        self.without_quotes = without_quotes
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,16 @@ class Source:
             )
 
 
+def sources(paths: Sequence[Path], frames: Sequence[int], series: Sequence[str], prefix: str) -> tuple[Source, ...]:
+    """One source for each channel. Of paths, frames and series, one serves every channel, or each has its own."""
+    count = max(len(paths), len(frames), len(series)) if paths else 0
+    columns: list[list[Any]] = [list(given) or [None] for given in (paths, frames, series)]
+    if count and any(len(column) not in (1, count) for column in columns):
+        raise InputError(f"Give {prefix}frame and {prefix}series once for all the channels, or once for each.")
+    path, frame, number = (column * count if len(column) == 1 else column for column in columns)
+    return tuple(Source(path[index], frame[index], number[index], prefix) for index in range(count))
+
+
 @dataclass(frozen=True, eq=False)
 class Contents:
     """One frame as a file holds it: voxels in (k, j, i) order, with a last axis of colours or layers if it has any."""
@@ -66,7 +84,7 @@ class Contents:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A scalar volume, and whether its voxel size and its orientation in the patient are known or only assumed."""
+    """A volume, and whether its voxel size and its orientation in the patient are known or only assumed."""
 
     volume: Volume
     notes: tuple[str, ...] = ()
@@ -74,16 +92,14 @@ class Scan:
     has_orientation: bool = True
 
 
-def luminance(colours: np.ndarray) -> np.ndarray:
-    """Grey values from a last axis of grey or RGB, with or without alpha. Fully transparent voxels become NaN."""
-    channels = colours.shape[-1]
-    grey = colours[..., 0].astype(np.float32)
-    if channels >= 3:
-        # As differences from red, so that a grey picture saved in colour keeps its exact values.
-        grey = grey + _LUMINANCE[1] * (colours[..., 1] - grey) + _LUMINANCE[2] * (colours[..., 2] - grey)
-    if channels in (2, 4):
-        grey[colours[..., -1] == 0] = np.nan
-    return grey
+def without_alpha(colours: np.ndarray) -> np.ndarray:
+    """RGB, or plain values if all is grey, from a last axis of grey or RGB and perhaps alpha. Transparent is NaN."""
+    if colours.shape[-1] in (2, 4):
+        colours, opaque = colours[..., :-1], colours[..., -1:] != 0
+        if not opaque.all():
+            colours = np.where(opaque, colours, np.float32(np.nan))
+    is_grey = np.array_equal(colours[..., :-1], colours[..., 1:], equal_nan=True)
+    return np.ascontiguousarray(colours[..., 0] if is_grey else colours)
 
 
 def is_sheared(ijk_to_ras: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Writes labels in the format that a file's name asks for."""
+"""Writes labels and other volumes in the format that a file's name asks for."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,17 +12,20 @@ from .nrrd import write_nrrd
 from .reading.scan import FLIP_RAS_LPS, is_sheared
 from .terminal import silenced
 
-SUFFIXES = (".seg.nrrd", ".nrrd", ".nii", ".nii.gz", ".mha", ".png")
+VOLUME_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
+SUFFIXES = (".seg.nrrd", *VOLUME_SUFFIXES, ".png")
 
 
 def suffix_of(path: Path, allowed: Sequence[str] = SUFFIXES) -> str:
+    name = path.name.lower()
     for suffix in allowed:
-        if path.name.lower().endswith(suffix):
+        if name.endswith(suffix) and (suffix == ".seg.nrrd" or not name.endswith(".seg.nrrd")):
             return suffix
-    raise InputError(f"Cannot write {path}: its name must end in {' or '.join(allowed)}.")
+    but = ", and not in .seg.nrrd" * (".nrrd" in allowed and name.endswith(".seg.nrrd"))
+    raise InputError(f"Cannot write {path}: its name must end in {' or '.join(allowed)}{but}.")
 
 
-def check_format_holds(path: Path, grid: Volume, count: int) -> None:
+def check_format_holds(path: Path, grid: Volume, count: int = 1) -> None:
     """Refuse a format that cannot hold `count` labels on this grid."""
     suffix = suffix_of(path)
     if suffix == ".seg.nrrd" and count > MAX_SEGMENTS:
@@ -33,49 +36,51 @@ def check_format_holds(path: Path, grid: Volume, count: int) -> None:
         problem = "the grid is sheared, as by a gantry tilt, and Slicer would misplace that in a NIfTI file"
     else:
         return
-    raise InputError(f"Cannot write {path}: {problem}. Write a plain .nrrd labelmap instead.")
+    raise InputError(f"Cannot write {path}: {problem}. Write a plain .nrrd file instead.")
 
 
-def write_labels(labels: Volume, segments: Sequence[Segment], path: Path) -> None:
+def write_image(volume: Volume, path: Path, segments: Sequence[Segment] = ()) -> None:
     suffix = suffix_of(path)
     if suffix.endswith(".nrrd"):
-        write_nrrd(labels, path, segments if suffix == ".seg.nrrd" else ())
+        write_nrrd(volume, path, segments if suffix == ".seg.nrrd" else ())
     elif suffix.startswith(".nii"):
-        _write_nifti(labels, path)
+        _write_nifti(volume, path)
     elif suffix == ".mha":
-        _write_metaimage(labels, path)
+        _write_metaimage(volume, path)
     else:
         from PIL import Image
 
-        Image.fromarray(labels.voxels[0]).save(path, compress_level=1)
+        Image.fromarray(volume.voxels[0]).save(path, compress_level=1)
 
 
-def _write_nifti(labels: Volume, path: Path) -> None:
+def _write_nifti(volume: Volume, path: Path) -> None:
     import nibabel
 
-    image = nibabel.Nifti1Image(labels.voxels.T, labels.ijk_to_ras)
-    image.set_qform(labels.ijk_to_ras, "scanner")
-    image.set_sform(labels.ijk_to_ras, "scanner")
+    image = nibabel.Nifti1Image(volume.voxels.T, volume.ijk_to_ras)
+    image.set_qform(volume.ijk_to_ras, "scanner")
+    image.set_sform(volume.ijk_to_ras, "scanner")
     image.header.set_xyzt_units("mm")
-    image.header.set_intent("label")
+    if volume.voxels.dtype.kind != "f":
+        image.header.set_intent("label")
     image.to_filename(path)
 
 
-def _write_metaimage(labels: Volume, path: Path) -> None:
+def _write_metaimage(volume: Volume, path: Path) -> None:
     import SimpleITK as sitk
 
     from .reading.itk import itk_name
 
-    ijk_to_lps = FLIP_RAS_LPS @ labels.ijk_to_ras
-    image = sitk.GetImageFromArray(labels.voxels)
-    image.SetSpacing(labels.spacing[::-1])
-    image.SetDirection((ijk_to_lps[:3, :3] / labels.spacing[::-1]).ravel().tolist())
+    ijk_to_lps = FLIP_RAS_LPS @ volume.ijk_to_ras
+    image = sitk.GetImageFromArray(volume.voxels)
+    image.SetSpacing(volume.spacing[::-1])
+    image.SetDirection((ijk_to_lps[:3, :3] / volume.spacing[::-1]).ravel().tolist())
     image.SetOrigin(ijk_to_lps[:3, 3].tolist())
     try:
         with silenced():
             sitk.WriteImage(image, itk_name(path), useCompression=True, compressionLevel=1)
             # The writer can miss a full disk.
-            complete = np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(itk_name(path))), labels.voxels)
+            read = sitk.GetArrayFromImage(sitk.ReadImage(itk_name(path)))
+        complete = np.array_equal(read, volume.voxels, equal_nan=True)
     except RuntimeError:
         complete = False
     if not complete:

@@ -1,0 +1,54 @@
+"""Remembers which files a batch wrote, and from what, so that it can resume and never replaces anyone else's."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from ...errors import InputError
+from ..outputs import STAGING_PREFIX, Writer, write_all
+
+
+class Ledger:
+    """A folder with an empty marker for each file written, named after its contents and the request that made it.
+
+    A marker is made before its file is moved into place, and making one is a single step. So wherever a run is
+    killed, every file that it left is known, and no record can be half written.
+    """
+
+    def __init__(self, results: Path, stem: str) -> None:
+        self.folder = results / ".ibseg" / stem
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for left_by_a_kill in self.folder.glob(f"{STAGING_PREFIX}*"):
+            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+
+    def requests_behind(self, path: Path) -> set[str]:
+        """The requests that gave exactly this file. None did if it is missing, edited or someone else's."""
+        if not path.is_file():
+            return set()
+        return {marker.name.partition("-")[2] for marker in self.folder.glob(f"{_digest(path)}-*")}
+
+    def is_foreign(self, path: Path) -> bool:
+        return path.exists() and not self.requests_behind(path)
+
+    def check_replaceable(self, paths: Sequence[Path]) -> None:
+        for path in filter(self.is_foreign, paths):
+            raise InputError(
+                f"{path} was edited, or made by something else. Move it away, or add --overwrite to replace it."
+            )
+
+    def write(self, writers: Mapping[Path, Writer], request: str, overwrite: bool) -> None:
+        def write_and_mark(write: Writer, staged: Path) -> None:
+            write(staged)
+            (self.folder / f"{_digest(staged)}-{request}").touch()
+
+        if not overwrite:
+            self.check_replaceable(list(writers))
+        marking = {path: partial(write_and_mark, write) for path, write in writers.items()}
+        write_all(marking, overwrite=True, staging=self.folder)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]

@@ -1,0 +1,103 @@
+"""What a worker does with one case."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ... import __version__
+from ...errors import InputError
+from ...progress import SILENT
+from ..case import Case, Scans, check_case, read_case, segment_case
+from ..outputs import check_outputs
+from ..reading import HeaderQuotingError
+from ..terminal import OUT_OF_MEMORY
+from . import FORMATS
+from .ledger import Ledger
+
+_DOUBTS = ("Not confident", "The two volumes look misaligned")
+_ENDINGS = {".png", ".change.nrrd", ".confidence.nrrd"} | {
+    f"{role}.{suffix}" for role in ("", ".control") for suffix in FORMATS
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a case ended. Without a `report` it failed, and `message` says why."""
+
+    report: dict[str, Any] | None
+    message: str = ""
+    reused: bool = False
+
+    @property
+    def warnings(self) -> list[str]:
+        """The message, and the notes that call the result into question."""
+        notes = self.report["notes"] if self.report else []
+        return [*filter(None, [self.message]), *(note for note in notes if note.startswith(_DOUBTS))]
+
+
+def process(case: Case, stem: str, overwrite: bool) -> Verdict:
+    """Bring a case's files up to date. It may be repeated at any point, as Dask does when it loses a worker.
+
+    Errors come back as text, so that no traceback takes a file's header into a cluster's logs.
+    """
+    try:
+        return _process(case, stem, overwrite)
+    except HeaderQuotingError as error:
+        return Verdict(None, error.without_quotes)
+    except (InputError, OSError) as error:
+        return Verdict(None, str(error))
+    except MemoryError:
+        return Verdict(None, OUT_OF_MEMORY)
+    except Exception as error:
+        return Verdict(None, f"Unexpected {type(error).__name__}: {error}. Run this case alone to see the details.")
+
+
+def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
+    assert case.report
+    folder = case.report.parent
+    if not folder.is_dir():
+        raise InputError(f"The worker cannot see {folder}. Every worker needs the same files at the same paths.")
+    ledger = Ledger(folder, stem)
+    scans = read_case(case)
+    request = _request(case, scans)
+    outdated = [path for path in case.outputs if request not in ledger.requests_behind(path)]
+    edited = [path for path in outdated if ledger.is_foreign(path)]
+    # Where the result itself stands, edits to its files stay, and only what is missing is written.
+    stands = case.report not in outdated
+    kept = edited if stands and not overwrite else []
+    message = " ".join(f"{path.name} has been edited and was kept; the volumes are from before that." for path in kept)
+    due = [path for path in outdated if path not in kept] if stands else case.outputs
+    if not due:
+        return Verdict(json.loads(case.report.read_bytes()), message, reused=True)
+
+    check_outputs(due, case.inputs, overwrite=True, staging=ledger.folder)
+    if not overwrite:
+        ledger.check_replaceable(due)
+    report, writers = segment_case(case, scans, SILENT)
+    ledger.write({path: writers[path] for path in due}, request, overwrite)
+    _remove_superseded(folder, stem, ledger, request, case)
+    return Verdict(report, message)
+
+
+def _request(case: Case, scans: Scans) -> str:
+    """A digest of all that decides the result. It covers the voxels, not the files, which may be several or copies."""
+    asked = (__version__, case.method, check_case(case), case.align, len(scans.images), len(scans.controls))
+    digest = hashlib.sha256(repr((*asked, bool(scans.mask), case.output.suffixes)).encode())
+    for scan in scans.all:
+        volume = scan.volume
+        looks = (volume.voxels.shape, volume.voxels.dtype.str, volume.ijk_to_ras.tolist(), volume.categories)
+        digest.update(repr((*looks, scan.has_size)).encode())
+        digest.update(np.ascontiguousarray(volume.voxels).data)
+    return digest.hexdigest()[:24]
+
+
+def _remove_superseded(folder: Path, stem: str, ledger: Ledger, request: str, case: Case) -> None:
+    """Remove what earlier settings gave and these do not, such as a change map, lest it pass for current."""
+    for path in {folder / f"{stem}{ending}" for ending in _ENDINGS} - {*case.outputs, *case.inputs}:
+        requests = ledger.requests_behind(path)
+        if requests and request not in requests:
+            path.unlink()

@@ -1,0 +1,105 @@
+"""Tables as people and spreadsheets save them."""
+
+from pathlib import Path
+
+import pytest
+
+from IBSegmentationLib import InputError
+from IBSegmentationLib.cli.batch.cases import Defaults, Destination, entries_of
+from IBSegmentationLib.cli.batch.table import read_table
+
+CLEAN = "case,image,control,classes,mir,refine\nMüller,p1/a.nrrd,p1/b.nrrd,3,,no\n007,p2/a.nrrd,,,0.85,\n"
+
+
+@pytest.fixture
+def entries(tmp_path):
+    def read(text, encoding="utf-8", **settings):
+        path = tmp_path / "cases.csv"
+        path.write_bytes(text.encode(encoding))
+        destination = Destination(Path("out"), ".nrrd", False, False, False)
+        return entries_of(read_table(path), Defaults(None, None, False, settings), destination)
+
+    return read
+
+
+def test_a_clean_table(entries, tmp_path):
+    first, second = entries(CLEAN, classes=5, bins=64)
+    assert (first.name, first.case.method, second.name, second.case.method) == (
+        "Müller",
+        "one-sided",
+        "007",
+        "histogram",
+    )
+    assert [source.path for source in first.case.controls] == [tmp_path / "p1/b.nrrd"]
+    assert first.case.settings == {"classes": 3, "refine": False, "bins": 64}
+    assert second.case.settings == {"mir": 0.85, "bins": 64}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace("0.85", "0,85"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , ").replace("/", "\\"),
+        "Our study,,\n\n" + CLEAN.replace("\n", ",,\n,,,,\n"),
+        CLEAN.replace("case,image", "Case, IMAGE 1").replace(",3,", ",3.0,").replace("0.85", "85%"),
+        CLEAN.replace("refine\n", "refine,Age\n").replace(",no", ",FALSE,61"),
+        CLEAN.replace("\n007", "\n" + CLEAN.splitlines()[0] + "\n007"),
+    ],
+)
+def test_other_ways_to_save_it(entries, text):
+    assert entries(text) == entries(CLEAN)
+
+
+def test_channels_and_names_from_paths(entries):
+    (entry,) = entries("image,control,control 2\n../data/p1/t1.nii.gz,a.nrrd,b.nrrd\n")
+    assert entry.case.output == Path("out/data_p1_t1.nrrd")
+    assert [source.path.name for source in entry.case.controls] == ["a.nrrd", "b.nrrd"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("scan,control\na,b\n", 'no column headed "image"'),
+        ("image\n\n", "no case"),
+        ("image,masks\na,b\n", "If it means 'mask'"),
+        ("image,Mask file\na,b\n", "If it means 'mask'"),
+        ("image,mask,Mask\na,b,c\n", "two columns"),
+        ("case,image\nA,a\na,b\n", "Lines 2 and 3"),
+        ('case,image\na,"a\nb,b\n', "line 2 .* never closed"),
+    ],
+)
+def test_tables_that_cannot_be_trusted_are_refused(entries, text, cause):
+    with pytest.raises(InputError, match=cause):
+        entries(text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_are_refused_with_the_way_out(entries, encoding):
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        entries(CLEAN, encoding)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("image;split_regions\na;20.000\n", "split_regions must be a whole number"),
+        ("image,mir\na,0,8\n", "more cells"),
+        ("image,regions\na,3\n", "no setting 'regions'"),
+        ("image,method\na,one-sided\n", "needs a control"),
+        ("image,case\n,a\n", "no image"),
+        ("image,refine\na,perhaps\n", "yes or no"),
+    ],
+)
+def test_a_bad_row_fails_alone(entries, text, cause):
+    bad, good = entries(text + "b\n")
+    assert bad.case.startswith("Line 2: ")
+    assert cause in bad.case
+    assert good.case.images[0].path.name == "b"
+
+
+def test_an_option_that_no_case_takes_is_refused(entries):
+    with pytest.raises(InputError, match="--regions is not a setting of histogram or one-sided"):
+        entries(CLEAN, regions=4)

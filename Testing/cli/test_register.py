@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import slicer
+from numpy.testing import assert_allclose
+
+from IBSegmentationLib.phantom import head_pair
+from Testing.cli.files import load, save
+from Testing.cli.test_commands import GUIDED, report
+from Testing.cli.test_controls import save_outlines
+from Testing.host.fixtures import scene  # noqa: F401
+from Testing.nodes.building import add_linear, under
+from Testing.nodes.heads import farthest_apart
+from Testing.nodes.test_registering import AWAY, GRID, HALF_A_VOXEL, PAIR, TURN, gap
+
+
+@pytest.fixture
+def apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("t1.nrrd", PAIR.image.voxels, GRID)
+    save("t2.nrrd", PAIR.control.voxels, AWAY @ GRID)
+
+
+def test_slicer_puts_the_moving_volume_in_place_with_the_file(apart, ibseg, scene):  # noqa: F811
+    ibseg("register t1.nrrd t2.nrrd -o motion.tfm")
+    volumes = slicer.modules.volumes.logic()
+    fixed, moving = (volumes.AddArchetypeVolume(str(Path(name).absolute()), name, 0) for name in ("t1.nrrd", "t2.nrrd"))
+    transform = scene.AddNewNodeByClass("vtkMRMLTransformNode")
+    storage = scene.AddNewNodeByClass("vtkMRMLTransformStorageNode")
+    storage.SetFileName(str(Path("motion.tfm").absolute()))
+    assert storage.ReadData(transform)
+    assert gap(fixed, moving) > 30
+    assert gap(fixed, under(moving, transform)) < HALF_A_VOXEL
+    parent = add_linear(TURN)
+    under(transform, parent)
+    assert gap(under(fixed, parent), moving) < HALF_A_VOXEL
+
+
+def test_masks_and_the_other_outputs(apart, ibseg):
+    save("labels.nrrd", PAIR.labels, AWAY @ GRID)
+    printed = ibseg(
+        "register t1.nrrd t2.nrrd -o m.tfm --fixed-mask t1.nrrd --moving-mask labels.nrrd --resampled r.mha "
+        "--quantised-fixed a.nrrd --quantised-moving b.nii.gz --report r.json"
+    )
+    assert farthest_apart(np.array(report()["moving_to_fixed_ras"]) @ AWAY @ GRID, GRID, PAIR.labels.shape) < 2.4
+    assert f"{report()['nmi_after']:.3f} after" in printed
+    resampled, ijk_to_ras = load("r.mha")
+    assert_allclose(ijk_to_ras, GRID, atol=1e-5)
+    assert np.corrcoef(resampled[PAIR.labels > 0], PAIR.control.voxels[PAIR.labels > 0])[0, 1] > 0.95
+    by_itk = sitk.Resample(sitk.ReadImage("t2.nrrd"), sitk.ReadImage("t1.nrrd"), sitk.ReadTransform("m.tfm"))
+    assert_allclose(np.nan_to_num(resampled), sitk.GetArrayFromImage(by_itk), atol=30)
+    for name, grid, volume in (("a.nrrd", GRID, PAIR.image), ("b.nii.gz", AWAY @ GRID, PAIR.control)):
+        classes, ijk_to_ras = load(name)
+        assert_allclose(ijk_to_ras, grid, atol=1e-4)
+        assert 3 <= classes.max() <= 16
+        assert (np.diff(classes.ravel()[volume.voxels.argsort(axis=None)].astype(int)) >= 0).all()
+
+
+def test_align_restores_the_controls_help_and_leaves_its_output_on_its_own_grid(apart, ibseg):
+    assert "look misaligned" in ibseg(f"{GUIDED} -o unaligned.nrrd")
+    printed = ibseg(
+        "co-cluster t1.nrrd --control t2.nrrd --align --classes 4 -o a.nrrd --control-output b.nrrd --report r.json"
+    )
+    assert "misaligned" not in printed
+    assert (load("a.nrrd")[0] == PAIR.labels).mean() > 0.98
+    assert_allclose(load("b.nrrd")[1], AWAY @ GRID, atol=1e-5)
+    (motion,) = report()["registrations"]
+    assert farthest_apart(np.array(motion["moving_to_fixed_ras"]) @ AWAY @ GRID, GRID, PAIR.labels.shape) < 2.4
+
+
+def test_a_segmentation_follows_the_scan_that_it_was_drawn_on(apart, ibseg, refused):
+    command = f"one-sided t1.nrrd --control {save_outlines(PAIR, AWAY @ GRID)} --classes 3 -o a.nrrd --report r.json"
+    assert "--align-by" in refused(f"{command} --align")
+    ibseg(f"{command} --align-by t2.nrrd")
+    assert [each["name"] for each in report()["segmentations"][0]["segments"]][1:] == ["White", "=Tumour 脑"]
+
+
+def test_unrelated_scans_are_not_registered_confidently(apart, ibseg):
+    save("noise.nrrd", np.random.default_rng(0).permuted(head_pair(40).image.voxels.ravel()).reshape(32, 40, 35), GRID)
+    assert "NOT confidently" in ibseg("register t1.nrrd noise.nrrd -o m.tfm")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("-o m.mat", "must end in .tfm"),
+        ("-o m.tfm --resampled t2.nrrd", "also an input"),
+        ("-o m.tfm --moving-frame 1", "no frame 1"),
+        ("-o m.tfm --fixed-mask-segment a", "with --fixed-mask."),
+        ("-o m.tfm --fixed-mask t1.nrrd --fixed-mask-segment a", "Give --fixed-mask-segment a label value"),
+    ],
+)
+def test_bad_input_gets_one_line(apart, refused, options, cause):
+    assert cause in refused(f"register t1.nrrd t2.nrrd {options}")
