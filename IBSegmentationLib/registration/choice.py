@@ -1,20 +1,21 @@
 """Which pose to answer with, and whether to stand behind it. The start is the identity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..progress import Progress
 from .finish import Finisher
 from .pairs import Pair
-from .poses import distances
-from .search import QUICK, THOROUGH, hilltops, search
+from .poses import distances, shifts
+from .search import IN_PLACE, QUICK, THOROUGH, hilltops, search
 from .support import Support, support_for
 
 _MOST_FINISHED = 4
-# Shares of the best score: a pose that may yet overtake it once finished, and one that is about as good.
+# Shares of the best score: a pose that may yet overtake it once finished, one about as good, and a better one.
 _PROMISING = 0.75
 _ABOUT_AS_GOOD = 0.9
+_CLEARLY_BETTER = 1.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,30 +23,52 @@ class Choice:
     pose: np.ndarray
     support: Support
     has_rival: bool
+    mirrored: bool = False
     kept_start: bool = False
 
     @property
     def confident(self) -> bool:
-        return self.support.is_firm and not self.has_rival
+        return self.support.is_firm and not self.has_rival and not self.mirrored
 
 
 def choose_pose(pair: Pair, progress: Progress) -> Choice:
     start = np.eye(4)
     finisher = Finisher(pair)
     finished = np.empty((0, 4, 4))
-    for effort, part in ((QUICK, progress.part(0, 0.4)), (THOROUGH, progress.part(0.4, 0.95))):
+    for effort, part in ((QUICK, progress.part(0, 0.4)), (THOROUGH, progress.part(0.4, 0.9))):
         found = search(pair, start, effort, part.part(0, 0.6, "Searching"))
         finished = np.concatenate([finished, _finish(pair, finisher, found, part.part(0.6, 0.9, "Refining"))])
         choice = _best(pair, finished, part.part(0.9, 1, "Checking"))
         if choice.confident:
             break
+    if choice.support.is_plausible:
+        choice = replace(
+            choice, mirrored=_mirror_fits_better(pair, finisher, choice.pose, progress.part(0.9, 0.97, "Checking"))
+        )
     before, after = pair.close.scores(np.array([start, choice.pose]))
     if after > before and choice.support.is_plausible:
         return choice
-    support = support_for(pair, start, progress.part(0.95, 1, "Checking"))
+    if distances(choice.pose, start, pair.inner_body) <= choice.support.step / 2:
+        return replace(choice, pose=start, kept_start=True)
+    support = support_for(pair, start, progress.part(0.97, 1, "Checking"))
     elsewhere = len(hilltops(np.array([start, choice.pose]), np.zeros(2), pair, 2)) == 2
     has_rival = choice.has_rival or (elsewhere and after >= _ABOUT_AS_GOOD * before)
-    return Choice(start, support, bool(has_rival and support.is_plausible), kept_start=True)
+    return Choice(start, support, bool(has_rival and support.is_plausible), choice.mirrored, kept_start=True)
+
+
+def _mirror_fits_better(pair: Pair, finisher: Finisher, pose: np.ndarray, progress: Progress) -> bool:
+    """A head fits its own mirror image well enough to pass every other test, with left and right swapped."""
+    centre = pair.inner_body.mean(axis=0)
+    mirror = shifts(centre) @ np.diag([-1, 1, 1, 1]) @ shifts(-centre)
+    found = search(pair, pose @ mirror, IN_PLACE, progress.part(0, 0.4))[:1]
+    score = pair.close.scores(pose)
+    if pair.close.scores(found)[0] < _ABOUT_AS_GOOD * score:
+        return False
+    found = _finish(pair, finisher, found, progress.part(0.4, 0.9))
+    return bool(
+        pair.close.scores(found)[0] > _CLEARLY_BETTER * score
+        and support_for(pair, found[0], progress.part(0.9, 1)).is_firm
+    )
 
 
 def _finish(pair: Pair, finisher: Finisher, poses: np.ndarray, progress: Progress) -> np.ndarray:

@@ -47,7 +47,7 @@ def quantise_volume(
     report(0)
     # The classes stay on the volume's own grid, under its warp.
     grey = replace(plain(replace(volume, warp=None), "the image")[0], warp=volume.warp)
-    missing = without_data(grey, mask, "the image")[0]
+    missing = without_data(grey, mask, "auto" if volume.categories is None else None, "the image")[0]
     report(0.3)
     level = level_of(grey, missing, None, "the image", _FITTED_VOXELS)
     thresholds = informative_thresholds(level, [classes])[0]

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..alignment import resample
 from ..errors import InputError
-from ..padding import find_missing
-from ..scan import bounding_box, checked_array
+from ..padding import find_missing, surrounding_value
+from ..scan import Padding, bounding_box, checked_array
+from ..volume_scans import single_channel
 from ..volumes import Volume
 from .poses import moved, shifts
 
@@ -48,7 +49,9 @@ class Level:
 def read_level(volume: Volume, mask: Volume | None, name: str, most_voxels: int) -> tuple[Level, list[str]]:
     """The part of a volume that holds data, in at most about `most_voxels` voxels, and notes on what was left out."""
     volume, notes = plain(volume, name)
-    missing, padding, excluded = without_data(volume, mask, name)
+    # Inner voxels that share the padding's value go too: they are few, and telling them apart is slow.
+    value = surrounding_value(volume.voxels) if volume.categories is None else None
+    missing, padding, excluded = without_data(volume, mask, None if value is None else value.item(), name)
     return level_of(volume, missing, padding, name, most_voxels), notes + excluded
 
 
@@ -81,10 +84,7 @@ def level_of(
 
 def plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
     """The volume in one channel and free of any warp."""
-    notes = []
-    if volume.voxels.ndim == 4:
-        volume = replace(volume, voxels=volume.voxels[..., :3].mean(axis=-1))
-        notes.append(f"{name.capitalize()} is in colour; its luminance was used.")
+    volume, notes = single_channel([volume], name)
     volume = replace(volume, voxels=checked_array(volume.voxels, name))
     if not np.isfinite(volume.ijk_to_ras).all() or volume.voxel_millilitres == 0:
         raise InputError(f"The voxels of {name} have no size. Check its spacing and directions.")
@@ -102,7 +102,7 @@ def plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
 
 
 def without_data(
-    volume: Volume, mask: Volume | None, name: str
+    volume: Volume, mask: Volume | None, padding_value: Padding, name: str
 ) -> tuple[np.ndarray | None, np.ndarray | None, list[str]]:
     """The voxels that do not count, those of them that are padding within the mask, and notes. None means none."""
     inside = None
@@ -114,7 +114,7 @@ def without_data(
         inside = resample(replace(mask, voxels=chosen), volume, nearest=True, outside=0).view(bool)
         if not inside.any():
             raise InputError(f"The mask of {name} does not overlap it. Check that it belongs to this scan.")
-    missing, notes = find_missing([volume.voxels], "auto" if volume.categories is None else None, name, inside)
+    missing, notes = find_missing([volume.voxels], padding_value, name, inside)
     padding = missing
     if missing is not None and volume.voxels.dtype.kind == "f":
         padding = missing & np.isfinite(volume.voxels)

@@ -136,7 +136,11 @@ def _notes(choice: Choice, pair: Pair) -> list[str]:
         millimetres = distances(choice.pose, np.eye(4), pair.inner_body)
         degrees = np.degrees(np.arccos(np.clip((np.trace(choice.pose[:3, :3]) - 1) / 2, -1, 1)))
         notes = [f"The pose is {millimetres:.1f} mm from the start on average, and turned by {degrees:.1f}°."]
-    if choice.has_rival:
+    if choice.mirrored:
+        notes.append(
+            "Not confident: the images fit better when one is mirrored. Check left and right in their headers."
+        )
+    elif choice.has_rival:
         notes.append("Not confident: a quite different pose fits about as well. Check the result by eye.")
     elif not choice.confident:
         notes.append(
