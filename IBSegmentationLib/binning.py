@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from .background import highest_air
 from .blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, spans, tally
 from .scan import Scan
 
 # Bins are placed on at most about this many of the distinct values.
 _KNOTS = 1 << 16
 _CELLS = 1 << 16
+_RANK_SHARE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,27 +85,37 @@ class Distribution:
         """Equal steps along a blend of rank and intensity.
 
         Rank gives crowded ranges, such as soft tissue in CT, fine bins. Intensity gives a small bright lesion bins of
-        its own; empty gaps count for little in it, so that an outlier cannot take the range.
+        its own; empty gaps count for little in it, so that an outlier cannot take the range. Air gets one bin.
         """
-        values = self._sorted[knots].astype(float) / 2
-        below = (knots if self._below is None else self._below[knots]).astype(float)
-        sizes = np.diff(below, append=self.scan.voxels)
-        # One frequent value can fill one bin only, so it gets no more than about one bin's share of the rank.
-        sizes = np.minimum(sizes, np.ceil((self.scan.voxels - sizes.max()) / most))
-        rank = np.cumsum(sizes) - sizes / 2
-        rank = (rank - rank[0]) / (rank[-1] - rank[0])
-        low, high = np.interp((0.01, 0.99), rank, values)
-        gaps = np.minimum(np.diff(values), (high - low) / 16)
-        intensity = np.append(0, np.cumsum(gaps)) / max(gaps.sum(), np.finfo(float).tiny)
-        # The odd offset keeps round numbers off the steps, where rescaling the image could tip them over.
-        position = (rank + intensity) / 2 * (most - 1e-3) + 0.000618034
-        return firsts(position.astype(int))
+        values = self._sorted[knots].astype(float)
+        below = knots if self._below is None else self._below[knots]
+        low, high = values[np.searchsorted(below, np.array([0.005, 0.995]) * self.scan.voxels, "right") - 1]
+        air = highest_air(self.scan, low, high)
+        first = 0 if air is None else int(np.searchsorted(values, air, "right"))
+        if first == 0 or first > len(knots) - most or most == 2:
+            return _blended_starts(values, np.diff(below, append=self.scan.voxels), most)
+        return np.append(
+            0, first + _blended_starts(values[first:], np.diff(below[first:], append=self.scan.voxels), most - 1)
+        )
+
+
+def _blended_starts(values: np.ndarray, sizes: np.ndarray, most: int) -> np.ndarray:
+    # One frequent value can fill one bin only, so it gets no more than about one bin's share of the rank.
+    sizes = np.minimum(sizes, np.ceil((sizes.sum() - sizes.max()) / most))
+    rank = np.cumsum(sizes) - sizes / 2
+    rank = (rank - rank[0]) / (rank[-1] - rank[0])
+    low, high = np.interp((0.01, 0.99), rank, values / 2)
+    gaps = np.minimum(np.diff(values / 2), (high - low) / 16)
+    intensity = np.append(0, np.cumsum(gaps)) / max(gaps.sum(), np.finfo(float).tiny)
+    # The odd offset keeps round numbers off the steps, where rescaling the image could tip them over.
+    position = (_RANK_SHARE * rank + (1 - _RANK_SHARE) * intensity) * (most - 1e-3) + 0.000618034
+    return firsts(position.astype(int))
 
 
 def encode(scan: Scan, thresholds: np.ndarray) -> np.ndarray:
     """For each voxel, how many of the rising thresholds it reaches; one more than the most if it is not included."""
     excluded = len(thresholds) + 1
-    dtype = index_type(excluded - (scan.included is None))
+    dtype = index_type(excluded)
     if _is_short_integer(scan.values):
         unsigned, values = _all_values(scan.values)
         codes = look_up(np.searchsorted(thresholds, values, "right").astype(dtype), unsigned)

@@ -4,10 +4,8 @@ import numpy as np
 
 from .blocks import look_up, tally
 from .fits.base import Cut, Fit
+from .fits.regions import RegionFit
 from .progress import Progress
-from .refinement.patches import neighbour_weights
-from .refinement.regions import refine_regions
-from .statistics import Totals
 from .subject import Subject
 
 
@@ -16,8 +14,8 @@ def labels_of(fit: Fit, cut: Cut, subject: Subject, refine: bool, progress: Prog
     progress(0)
     if not refine or cut.count == 1:
         labels = look_up(cut.labels, cut.atoms)
-    elif cut.starts is None:
-        labels = _refined_regions(fit, cut, subject, progress.part(0, 0.95))
+    elif isinstance(fit, RegionFit):
+        labels = fit.refined(cut.count, progress.part(0, 0.95))
     else:
         labels = _refined_classes(fit, cut, subject, progress.part(0.3, 0.95))
     progress(1)
@@ -28,15 +26,6 @@ def confidence_of(fit: Fit, cut: Cut, subject: Subject) -> np.ndarray:
     if cut.count == 1:
         return look_up(cut.labels.astype(np.float32), cut.atoms)
     return subject.refiner.confidence(*_intervals(fit, cut))
-
-
-def _refined_regions(fit: Fit, cut: Cut, subject: Subject, progress: Progress) -> np.ndarray:
-    scan = subject.scan
-    labels = refine_regions(look_up(cut.labels, cut.atoms), cut.count, fit.bins, neighbour_weights(scan), progress)
-    # Regions of like brightness may have changed places.
-    totals = Totals.of(labels, scan.values, cut.count + 1)
-    ranks = Totals(totals.sizes[1:], totals.sums[1:]).ranks()
-    return look_up(np.insert(ranks, 0, 0), labels)
 
 
 def _refined_classes(fit: Fit, cut: Cut, subject: Subject, progress: Progress) -> np.ndarray:

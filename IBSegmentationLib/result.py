@@ -119,9 +119,9 @@ class Result:
     def change(self) -> np.ndarray | None:
         """How much each neighbourhood contradicts the control: 0 to 1, changed above 0.5. For refined classes."""
         scan = self._subject.scan
-        if not self._has_refined_classes or self._subject.control is None:
+        if not self._has_refined_classes or self._subject.guide is None:
             return None
-        return scan.uncropped(change_map(scan, scan.cropped(self.labels), self.count, self._subject.control_bins))
+        return scan.uncropped(change_map(scan, scan.cropped(self.labels), self.count, self._subject.guide))
 
     def overlaps(self) -> dict[int, tuple[int, float]]:
         """With a segmentation as control: for each class, the control's label that it is most like, and their Dice."""

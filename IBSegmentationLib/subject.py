@@ -15,6 +15,8 @@ from .scan import Scan
 from .settings import MAX_BINS, Settings
 
 CLASS_BINS = 256
+# A control with no more bins than this is too coarse to show a smooth field.
+_FEW_BINS = 32
 
 
 class Subject:
@@ -59,17 +61,17 @@ class Subject:
         return bins
 
     @cached_property
-    def refiner(self) -> ClassRefiner:
+    def guide(self) -> Bins | None:
+        """The control's bins without its own non-uniformity, which the spatial stage would paint onto the image."""
         if self.control is None:
-            return ClassRefiner(self.scan, None)
+            return None
         bins = self.control_bins
-        codes = bins.codes
-        if self.control_has_intensities and bins.count > 32:
-            # The control's own non-uniformity would otherwise be painted onto the image.
-            uniform = corrected(self.control)
-            if uniform.uncorrected is not None:
-                codes = encode(uniform, bins.edges[1:-1])
-        return ClassRefiner(self.scan, (codes, bins.count))
+        uniform = corrected(self.control) if self.control_has_intensities and bins.count > _FEW_BINS else self.control
+        return bins if uniform.uncorrected is None else replace(bins, codes=encode(uniform, bins.edges[1:-1]))
+
+    @cached_property
+    def refiner(self) -> ClassRefiner:
+        return ClassRefiner(self.scan, self.guide)
 
 
 def corrected(scan: Scan) -> Scan:

@@ -7,10 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from ..binning import Bins
+from ..blocks import look_up
 from ..curve import MOST_SUGGESTED, Curve, suggested_count
 from ..errors import InputError
 from ..information import joint_counts
 from ..progress import SILENT, Progress
+from ..refinement.patches import neighbour_weights
+from ..refinement.regions import refine_regions
+from ..refinement.regrouping import Regrouping
 from ..regions.graph import adjacent
 from ..regions.merging import Hierarchy
 from ..regions.splitting import Splitting, SplitTree, Stop
@@ -29,6 +33,8 @@ _WORTHWHILE = 0.02
 _MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 20_000, 64, 32
 # The default split chooses its cuts on a lattice of at most this many voxels.
 _LATTICE_VOXELS = 1_000_000
+# The spatial stage: how many regions it first puts onto the anatomy, and its rounds before and after regrouping.
+_FINE_REGIONS, _ROUNDS, _LAST_ROUNDS = 150, 10, 5
 
 
 class Boxes:
@@ -67,6 +73,7 @@ class RegionFit(Fit):
         self._boxes = boxes.volume
         self._hierarchy = boxes.merged(settings["solver"], progress.part(0.6, 1, "Merging"))
         self._totals = Totals.of(boxes.volume, scan.values, boxes.count + 1)
+        self._regrouping: Regrouping | None = None
 
     @property
     def curve(self) -> Curve:
@@ -91,6 +98,26 @@ class RegionFit(Fit):
             )
         labels = _labels(self._totals, self._hierarchy.regions(count))
         return Cut(self._boxes, labels, count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1]))
+
+    def refined(self, count: int, progress: Progress) -> np.ndarray:
+        """The labels after the spatial stage, which works on finer regions first and then regroups them."""
+        scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self.curve.counts) // 4)
+        if count >= fine:
+            labels = self._onto_anatomy(self._raw(count), count, _ROUNDS, progress)
+        else:
+            if self._regrouping is None:
+                labels = self._onto_anatomy(self._raw(fine), fine, _ROUNDS, progress.part(0, 0.7))
+                self._regrouping = Regrouping(labels, fine, self.bins, scan.spacing)
+            labels = look_up(self._regrouping.groups(count), self._regrouping.labels)
+            labels = self._onto_anatomy(labels, count, _LAST_ROUNDS, progress.part(0.7, 1))
+        totals = Totals.of(labels, scan.values, count + 1)
+        return look_up(np.insert(Totals(totals.sizes[1:], totals.sums[1:]).ranks(), 0, 0), labels)
+
+    def _raw(self, count: int) -> np.ndarray:
+        return look_up(_labels(self._totals, self._hierarchy.regions(count)), self._boxes)
+
+    def _onto_anatomy(self, labels: np.ndarray, count: int, rounds: int, progress: Progress) -> np.ndarray:
+        return refine_regions(labels, count, self.bins, neighbour_weights(self.subject.scan), rounds, progress)
 
 
 class SplitFit(Fit):

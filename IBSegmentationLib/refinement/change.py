@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..binning import Bins
-from ..blocks import BLOCK, for_each, index_type, spans
+from ..blocks import BLOCK, for_each, spans
 from ..information import dense, joint_counts
 from ..scan import Scan
 from ..settings import CHANGED_ABOVE
@@ -12,26 +12,24 @@ from ..settings import CHANGED_ABOVE
 # A pair of class and control bin is suspect when it is this much rarer than if the two were unrelated.
 _RARITY = 0.3
 # The neighbourhood's radius, in voxels.
-_RADIUS = 1.2
+_RADIUS = 1.5
 # Some tissue looks the same before and after, so a changed neighbourhood need not be suspect throughout.
-_SUSPECT_SHARE = 0.36
+_SUSPECT_SHARE = 0.45
 
 
 def change_map(scan: Scan, labels: np.ndarray, count: int, control: Bins) -> np.ndarray:
     """From 0 to 1 for each voxel; 0 where either volume has no data."""
-    # Wide enough to hold the mark for "no data".
-    codes, bins = control.codes.astype(index_type(control.count), copy=False), control.count
+    codes, bins = control.codes, control.count
     change = np.zeros(labels.shape, np.float32)
     counted = (labels > 0) & (codes < bins)
     radius = _RADIUS * np.median(scan.spacing) / np.array(scan.spacing)
-    support = np.maximum(ndimage.gaussian_filter(counted, radius, output=np.float32, truncate=2.5), 0.5)
     trusted = codes
     # A large change makes its own pairs common, so they are counted again without it.
     for _ in range(2):
         suspicion = _suspicion(dense(joint_counts(labels, trusted, (count + 1, bins))))
         _look_up_pairs(suspicion, labels, codes, change)
         ndimage.gaussian_filter(change, radius, output=change, truncate=2.5)
-        change *= counted / support
+        change *= counted
         trusted = np.where(change > _SUSPECT_SHARE, codes.dtype.type(bins), codes)
     return np.minimum(change, 1) ** np.float32(np.log(CHANGED_ABOVE) / np.log(_SUSPECT_SHARE))
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..binning import Bins
 from ..blocks import index_type
 from ..progress import Progress
 from ..scan import Scan
@@ -18,16 +19,16 @@ from .tiles import Tile, for_each_tile
 
 # The prior on tissue: how strongly a voxel's place on the ladder is tied to each neighbour's, as a precision. The
 # voxel's own intensity counts with the squared contrast-to-noise ratio, which is measured.
-_COHESION = 8.0
+_COHESION = 6.0
 # One pass averages seven voxels. Classes that lie within about twice the noise need more: a voxel takes part in each
 # pass whose entry here is above its precision.
 _PASS_BELOW = (np.inf, 5.0, 2.0)
 # What one neighbour's vote is worth, as log odds.
-_VOTE = 1.0
+_VOTE = 1.5
 # Averaging narrows the noise, so the odds that an averaged place gives are this much sharper.
 _SHARPENING = 4.0
 # The flattest share of a class's patches, which show its pure tissue.
-_PURE = 0.35
+_PURE = 0.5
 # A boundary may move through mixed voxels, but takes at most this share of a class's pure ones.
 _YIELDED = 0.1
 _FEWEST_PATCHES = 20
@@ -47,16 +48,16 @@ class _Ladder:
 
 
 class ClassRefiner:
-    """Holds what is measured once for a scan, whatever the classes. `control` is its bins and their number."""
+    """Holds what is measured once for a scan, whatever the classes."""
 
-    def __init__(self, scan: Scan, control: tuple[np.ndarray, int] | None) -> None:
+    def __init__(self, scan: Scan, control: Bins | None) -> None:
         self._scan, self._weights = scan, neighbour_weights(scan)
         patches = Patches(scan)
         low, self._origin, high = np.quantile(patches.values[patches.centre], (0.01, 0.5, 0.99))
         self._unit = (high - low) or np.ptp(patches.values) or 1.0
         values = self._scaled(patches.values)
         self._noise = patches.noise(patches.values.mean(axis=0)) / self._unit
-        self._fusion = None if control is None else Fusion(patches, values, self._noise, *control)
+        self._fusion = None if control is None else Fusion(patches, values, self._noise, control)
         if self._fusion is not None:
             values = self._fusion.patch_values
         means = values.mean(axis=0)
@@ -94,7 +95,7 @@ class ClassRefiner:
         for _ in range(3):
             for index, pure in enumerate(self._pure(boundaries)):
                 if pure is not None:
-                    centres[index] = np.median(pure)
+                    centres[index] = np.mean(pure)
             boundaries = np.clip((centres[:-1] + centres[1:]) / 2, lowest, highest)
         centres = np.clip(centres, np.append(-np.inf, boundaries), np.append(boundaries, np.inf))
 
@@ -143,10 +144,10 @@ def _averaged(
 ) -> np.ndarray:
     """Each voxel's place after its neighbours have pulled on it.
 
-    A neighbour pulls as if it were at most one class away, or three deviations of the noise if that is more, so that
-    an edge between distant classes does not grow a shell of those between.
+    The pull grows up to a distance of one class (more, if the noise is wider than that) and is gone at twice that, so
+    that an edge between distant classes does not grow a shell of those between.
     """
-    reach = np.maximum(3 / np.sqrt(precision), 1)
+    reach = 2 * np.maximum(1.5 / np.sqrt(precision), 1)
     stiffness = precision + np.float32(_COHESION * (1 + 2 * sum(weight for _, weight in steps)))
     place = own
     for below in _PASS_BELOW[:passes]:
@@ -155,8 +156,10 @@ def _averaged(
             gap = place[step:] - place[:-step]
             limit = np.minimum(reach[step:], reach[:-step])
             limit *= included[step:] & included[:-step]
-            np.minimum(gap, limit, out=gap)
-            np.maximum(gap, np.negative(limit, out=limit), out=gap)
+            size = np.abs(gap)
+            limit -= size
+            np.minimum(size, limit, out=size)
+            np.copysign(np.maximum(size, 0, out=size), gap, out=gap)
             gap *= np.float32(_COHESION * weight)
             pull[:-step] += gap
             pull[step:] -= gap
@@ -176,8 +179,7 @@ class _Vote:
         self._lower = np.clip(np.floor(place), 1, count - 1).astype(index_type(count))
         self._odds = (place - self._lower - np.float32(0.5)) * precision * np.float32(_SHARPENING)
         self.labels = (self._lower + (self._odds >= 0)) * included
-        # Half of the voxels at a time, so that two neighbours do not just swap. A tile's sides may be even, which puts
-        # some neighbours in the same half; they settle in the next turn.
+        # Half of the voxels at a time, so that two neighbours do not just swap.
         for half in (0, 1):
             turn = np.s_[half::2]
             self.labels[turn] = ((self._lower + (self._with_votes() >= 0)) * included)[turn]

@@ -7,6 +7,7 @@ where a whole neighbourhood contradicts it, none.
 
 import numpy as np
 
+from ..binning import Bins
 from .patches import Patches
 
 # The weight of each face neighbour, against 1 for the voxel itself, when differences are averaged.
@@ -14,16 +15,15 @@ _NEIGHBOUR_SHARE = 1 / 6
 # An averaged difference of this many standard deviations halves the control's weight.
 _TOLERANCE = 3.5
 _LEAD = 2
+_OUTLYING = 3.0
 _FEWEST_SAMPLES = 5
 
 
 class Fusion:
-    """`codes` holds the control's bin for each voxel, and `count` where it has no data."""
+    """`values` are the patches' intensities, and `noise_at` the noise in each patch."""
 
-    def __init__(
-        self, patches: Patches, values: np.ndarray, noise_at: np.ndarray, codes: np.ndarray, count: int
-    ) -> None:
-        self.codes, self.count = codes, count
+    def __init__(self, patches: Patches, values: np.ndarray, noise_at: np.ndarray, control: Bins) -> None:
+        codes, count = self.codes, self.count = control.codes, control.count
         places = np.append(patches.centre, patches.faces)
         code, value = codes.take(patches.indices[places]).astype(np.intp), values[places]
         expected, variance = _robust_moments(code.ravel(), value.ravel(), count + 1)
@@ -74,13 +74,12 @@ class Fusion:
 
 
 def _robust_moments(groups: np.ndarray, values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each group's mean and variance, with far values, such as a cavity's, pulled in."""
-    sizes = np.maximum(np.bincount(groups, minlength=count), 1)
-    for _ in range(3):
-        mean = np.bincount(groups, values, count) / sizes
-        centre = mean[groups]
-        deviation = values - centre
-        variance = np.bincount(groups, deviation**2, count) / sizes
-        limit = 3 * np.sqrt(variance)[groups]
-        values = centre + np.clip(deviation, -limit, limit)
+    """Each group's mean and variance without its far values, such as a cavity's, where the control is dropped."""
+    kept = np.ones(len(values))
+    for _ in range(4):
+        sizes = np.maximum(np.bincount(groups, kept, count), 1)
+        mean = np.bincount(groups, values * kept, count) / sizes
+        squares = np.square(values - mean[groups])
+        variance = np.bincount(groups, squares * kept, count) / sizes
+        kept = (squares <= (_OUTLYING**2 * variance)[groups]).astype(float)
     return mean, variance

@@ -14,9 +14,8 @@ from ..information import dense, joint_counts
 from ..progress import Progress
 from ..runs import Runs
 
-_ROUNDS = 24
 # What the vote of a neighbour that shares a face is worth, as log odds.
-_VOTE = 0.25
+_VOTE = 0.4
 # The weight of a face neighbour's intensity, against 1 for the voxel's own.
 _NEIGHBOUR_SHARE = 0.25
 # The share of a region that is expected to be unlike it, which bounds the odds that one voxel can give.
@@ -27,11 +26,16 @@ _KEPT = 0.25
 _CRUMB = 0.05
 
 
-def refine_regions(raw: np.ndarray, count: int, bins: Bins, weights: np.ndarray, progress: Progress) -> np.ndarray:
-    """`raw` holds regions 1 to `count`, and 0 where nothing is included. `weights` are the neighbours' by axis."""
+def refine_regions(
+    raw: np.ndarray, count: int, bins: Bins, weights: np.ndarray, rounds: int, progress: Progress
+) -> np.ndarray:
+    """`raw` holds regions 1 to `count`, and 0 where nothing is included. `weights` are the neighbours' by axis.
+
+    A boundary moves by up to two voxels in a round.
+    """
     front = _Front(raw, count, bins, weights)
-    for done in range(_ROUNDS):
-        if not front.advance(progress.part(0.8 * done / _ROUNDS, 0.8 * (done + 1) / _ROUNDS)):
+    for done in range(rounds):
+        if not front.advance(progress.part(0.8 * done / rounds, 0.8 * (done + 1) / rounds)):
             break
     labels = front.labels()
     del front

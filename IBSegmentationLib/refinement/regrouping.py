@@ -1,0 +1,59 @@
+"""Merging refined regions again, now that their boundaries are real.
+
+By loss alone, two tissues of like brightness join through any thin neck, and a tumour's cavity ends up in the
+ventricles. So each loss is weighed against the boundary that the merge removes, which keeps regions compact.
+"""
+
+import numpy as np
+
+from ..binning import Bins
+from ..information import joint_counts, rounded, row_costs
+from ..runs import components
+
+
+class Regrouping:
+    """`labels` holds regions 1 to `count`, a few hundred at most."""
+
+    def __init__(self, labels: np.ndarray, count: int, bins: Bins, spacing: tuple[float, ...]) -> None:
+        self.labels, self._count = labels, count
+        table = joint_counts(labels, bins.codes, (count + 1, bins.count))[1:]
+        areas = _shared_areas(labels, count, spacing)
+        # Regions in separate pieces of a mask count as touching along one edge of the smaller.
+        piece, sizes = components(*np.nonzero(areas), count), table.sum(axis=1)
+        areas += (piece[:, np.newaxis] != piece) * np.minimum.outer(sizes, sizes) ** (1 / 3)
+        costs, scores = row_costs(table), np.full((count, count), np.inf)
+
+        def score(region: int) -> None:
+            others = np.flatnonzero(areas[region])
+            losses = rounded(row_costs(table[others] + table[region]) - costs[others] - costs[region])
+            scores[region, others] = scores[others, region] = losses / np.sqrt(areas[region, others])
+
+        for region in range(count):
+            score(region)
+        self._merges = []
+        for _ in range(count - 1):
+            kept, absorbed = divmod(int(scores.argmin()), count)
+            self._merges.append((kept, absorbed))
+            table[kept] += table[absorbed]
+            costs[kept] = row_costs(table[kept])
+            areas[kept] = areas[:, kept] = areas[kept] + areas[absorbed]
+            areas[absorbed] = areas[:, absorbed] = areas[kept, kept] = 0
+            scores[absorbed] = scores[:, absorbed] = np.inf
+            score(kept)
+
+    def groups(self, count: int) -> np.ndarray:
+        """For 0 and each of the regions, its group from 1 to `count`."""
+        group = np.arange(self._count)
+        for kept, absorbed in self._merges[: self._count - count]:
+            group[group == absorbed] = kept
+        return np.append(0, np.unique(group, return_inverse=True)[1] + 1).astype(self.labels.dtype)
+
+
+def _shared_areas(labels: np.ndarray, count: int, spacing: tuple[float, ...]) -> np.ndarray:
+    """Between each two regions, in units of a voxel's largest face."""
+    areas = np.zeros((count + 1, count + 1))
+    for axis, thickness in enumerate(spacing):
+        before, after = (labels[(slice(None),) * axis + (part,)] for part in (slice(-1), slice(1, None)))
+        differ = before != after
+        areas += joint_counts(before[differ], after[differ], (count + 1, count + 1)) * (min(spacing) / thickness)
+    return (areas + areas.T)[1:, 1:]
