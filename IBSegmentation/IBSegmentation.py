@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
@@ -18,34 +19,64 @@ _CHECKOUT = Path(__file__).resolve().parents[1]
 if (_CHECKOUT / "IBSegmentationLib").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.append(str(_CHECKOUT))
 
+_SAMPLES = {"IBPhantom": "add_phantom", "IBResection": "add_resection"}
+
 
 class IBSegmentation(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
         parent.title = _("IB Segmentation")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Segmentation")]
-        parent.dependencies = ["Segmentations"]
+        parent.dependencies = ["Segmentations", "Plots", "Tables", "SampleData"]
         parent.contributors = ["The IBSegmentation contributors"]
         parent.helpText = _(
             "Divides a volume into regions or tissue classes with no training and no seeds, keeping as much mutual "
             "information as it can. A second scan of the same patient can guide the classes. "
-            "Choose a task and a volume, then press Apply."
+            "Choose a task and a volume, press Preview, drag the slider, then press Apply."
         )
         parent.acknowledgementText = _(
             "The information bottleneck methods are those of Rigau et al. (2004) and Bardera et al. (2009)."
         )
+        slicer.app.connect("startupCompleted()", self._register)
+
+    def _register(self) -> None:
+        """Offer the effect to the Segment Editor, and the generated heads to the Sample Data module."""
+        import qSlicerSegmentationsEditorEffectsPythonQt as effects
+        import SampleData
+
+        effect = effects.qSlicerSegmentEditorScriptedEffect(None)
+        effect.setPythonSource((Path(__file__).parent / "IBSegmentationEffect" / "IBSegmentationEffect.py").as_posix())
+        effect.self().register()
+
+        for name in _SAMPLES:
+            SampleData.SampleDataLogic.registerCustomSampleDataSource(
+                category="IB Segmentation",
+                sampleName=name,
+                uris=[],
+                fileNames=[],
+                nodeNames=[],
+                customDownloader=_add_sample,
+                thumbnailFileName=self.resourcePath(f"Icons/{name}.png"),
+            )
+
+
+def _add_sample(source: Any) -> None:
+    from IBSegmentationPanel import samples
+
+    getattr(samples, _SAMPLES[source.sampleName])()
 
 
 class IBSegmentationWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
-        from IBSegmentationPanel.presenter import Presenter
-        from IBSegmentationPanel.view import View
+        from IBSegmentationPanel.panel import PanelPresenter
+        from IBSegmentationPanel.panel_view import PanelView
 
         super().setup()
         self.logic = IBSegmentationLogic()
-        self.presenter = Presenter(self.logic.getParameterNode)
-        self.view = View(self.presenter)
+        self.presenter = PanelPresenter(self.logic.getParameterNode)
+        self.view = PanelView(self.presenter)
         self.layout.addWidget(self.view.widget)
+        self.layout.addStretch(1)
 
     def enter(self) -> None:
         self.presenter.enter()
@@ -55,7 +86,6 @@ class IBSegmentationWidget(ScriptedLoadableModuleWidget):
 
     def cleanup(self) -> None:
         self.view.close()
-        self.presenter.close()
 
 
 class IBSegmentationLogic(ScriptedLoadableModuleLogic):

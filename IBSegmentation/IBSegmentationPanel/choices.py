@@ -5,46 +5,96 @@ import json
 from typing import Any
 
 from IBSegmentationLib import InputError
-from IBSegmentationLib.settings import METHODS, SETTINGS, STOPS, Method, settings_of
+from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, STOPS, Method, preset, settings_of
 
-DEFAULT_METHOD = "histogram"
+# A task is a method, or one-sided clustering under the guidance that an intraoperative scan needs.
+INTRAOPERATIVE = "intraoperative"
+TASKS = METHODS | {INTRAOPERATIVE: METHODS["one-sided"]}
+DEFAULT_TASK = "histogram"
 
-_VOLUMES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
-_LABELS = ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"]
+DEFAULT_PRESET, NO_PRESET = "(default)", "(custom)"
 
-# The exact classes of node that can play each role. The roles are named after the arguments of `nodes.segment`.
+VOLUMES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
+LABELS = ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"]
+CHANNELS = ("channel_1", "channel_2", "channel_3")
+OUTPUT_OF = {"volume": "output", "control": "control_output"}
+
+# The exact classes of node that can play each role. Most roles are named after the arguments of `nodes.segment`.
 NODE_CLASSES = {
-    "volume": _VOLUMES,
-    "control": _VOLUMES,
-    "mask": [*_LABELS, "vtkMRMLMarkupsROINode"],
-    "output": _LABELS,
-    "control_output": _LABELS,
+    "volume": VOLUMES,
+    "control": VOLUMES + LABELS,
+    **dict.fromkeys(CHANNELS, VOLUMES),
+    "mask": [*LABELS, "vtkMRMLMarkupsROINode"],
+    "output": LABELS,
+    "control_output": LABELS,
 }
+
+# Raised when the meaning of a stored choice changes.
+FORMAT_VERSION = 1
+
+
+def holds_labels(node: Any) -> bool:
+    return node is not None and node.GetClassName() in LABELS
 
 
 class Choices:
-    """Typed access to the parameter node. Each method remembers its own settings."""
+    """Typed access to the parameter node. Each task remembers its own settings and options."""
 
     def __init__(self, parameter_node: Any) -> None:
         self.parameter_node = parameter_node
 
     @property
-    def method(self) -> Method:
-        return METHODS.get(self.parameter_node.GetParameter("method"), METHODS[DEFAULT_METHOD])
+    def task(self) -> str:
+        stored = self.parameter_node.GetParameter("method")
+        return stored if stored in TASKS else DEFAULT_TASK
 
-    def set_method(self, name: str) -> None:
-        self.parameter_node.SetParameter("method", name)
+    @property
+    def method(self) -> Method:
+        return TASKS[self.task]
+
+    def set_task(self, name: str) -> None:
+        self._store("method", name)
+
+    # Nodes
 
     @property
     def nodes(self) -> dict[str, Any]:
-        """The node, or None, in each role that the method uses."""
-        used = {"control": self.method.needs_control, "control_output": self.method.name == "co-cluster"}
-        return {role: self.node(role) for role in NODE_CLASSES if used.get(role, True)}
+        """The node, or None, in each role that the task offers."""
+        method, control = self.method, self.node("control")
+        channels = [role for role in CHANNELS if self.node(role)]
+        channels += [role for role in CHANNELS if role not in channels][:1]
+        takes_channels = method.name == "split-merge" or (
+            method.name == "one-sided" and control is not None and not holds_labels(control)
+        )
+        offered = {"control": method.needs_control, "control_output": method.name == "co-cluster"}
+        offered |= {role: takes_channels and role in channels for role in CHANNELS}
+        return {role: self.node(role) for role in NODE_CLASSES if offered.get(role, True)}
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The chosen nodes that a fit reads."""
+        return {role: node for role, node in self.nodes.items() if node and role not in OUTPUT_OF.values()}
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        return {role: node for role, node in self.nodes.items() if role in OUTPUT_OF.values()}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The inputs as `nodes.segment` takes them."""
+        inputs = self.inputs
+        if channels := [inputs.pop(role) for role in CHANNELS if role in inputs]:
+            role = "control" if self.method.needs_control else "volume"
+            inputs[role] = [inputs.get(role), *channels]
+        if self.mask_segment:
+            inputs["mask"] = (inputs["mask"], self.mask_segment)
+        return inputs
 
     def node(self, role: str) -> Any:
         return self.parameter_node.GetNodeReference(role)
 
     def set_node(self, role: str, node: Any) -> None:
+        self.parameter_node.SetParameter("format", str(FORMAT_VERSION))
         self.parameter_node.SetNodeReferenceID(role, node.GetID() if node else None)
 
     @property
@@ -53,19 +103,36 @@ class Choices:
         return self.parameter_node.GetParameter("mask_segment") if self.node("mask") else ""
 
     def set_mask_segment(self, segment_id: str) -> None:
-        self.parameter_node.SetParameter("mask_segment", segment_id)
+        self._store("mask_segment", segment_id)
+
+    # The library's settings
 
     @property
     def settings(self) -> dict[str, Any]:
         """The method's settings that differ from their defaults, less any that this version would refuse."""
-        method = self.method.name
-        stored = json.loads(self.parameter_node.GetParameter(f"settings.{method}") or "{}")
+        method, stored = self.method.name, self._of_task("settings")
         settings = {}
         for setting in settings_of(method):
             if stored.get(setting.name, setting.default) != setting.default:
                 with contextlib.suppress(InputError):
                     settings[setting.name] = setting.checked(stored[setting.name], method)
         return settings
+
+    @property
+    def stop(self) -> dict[str, Any]:
+        """The setting that decides the number of segments, if there is one."""
+        return {name: value for name, value in self.settings.items() if name in STOPS[self.method.name][0]}
+
+    @property
+    def cut_settings(self) -> dict[str, Any]:
+        """The settings that can change without fitting again. The count is None where something else decides it."""
+        refine = self.settings.get("refine", SETTINGS["refine"].default)
+        return {self.method.count: None} | self.stop | {"refine": refine}
+
+    @property
+    def fit_settings(self) -> dict[str, Any]:
+        cut_settings = self.cut_settings
+        return {name: value for name, value in self.settings.items() if name not in cut_settings}
 
     def set_setting(self, name: str, value: Any) -> None:
         """A stage of a method takes one stop, so giving one withdraws the others."""
@@ -74,5 +141,50 @@ class Choices:
         kept = {other: kept for other, kept in self.settings.items() if other not in rivals}
         self.set_settings(kept | {name: SETTINGS[name].checked(value, self.method.name)})
 
+    def clear_stop(self) -> None:
+        stop = self.stop
+        self.set_settings({name: value for name, value in self.settings.items() if name not in stop})
+
     def set_settings(self, settings: dict[str, Any]) -> None:
-        self.parameter_node.SetParameter(f"settings.{self.method.name}", json.dumps(settings))
+        self._store(f"settings.{self.task}", json.dumps(settings))
+
+    @property
+    def preset(self) -> str:
+        """The preset that the settings amount to, whatever the stop. Of equal presets, the one last chosen."""
+        for name in (self.option("preset"), DEFAULT_PRESET, *PRESETS):
+            if self._preset_settings(name) | self.stop == self.settings:
+                return name
+        return NO_PRESET
+
+    def set_preset(self, name: str) -> None:
+        if name != NO_PRESET:
+            self.set_option("preset", name)
+            self.set_settings(self._preset_settings(name) | self.stop)
+
+    def _preset_settings(self, name: str) -> dict[str, Any]:
+        settings = preset(name, self.method.name) if name in PRESETS else {}
+        return {key: value for key, value in settings.items() if value != SETTINGS[key].default}
+
+    # The panel's own options
+
+    def option(self, name: str) -> Any:
+        intraoperative = self.task == INTRAOPERATIVE
+        defaults = {
+            "preset": DEFAULT_PRESET,
+            "overlay": "change" if intraoperative else "",
+            "change_segment": intraoperative,
+            "plot": "",
+            "show_3d": False,
+            "split_segment": False,
+        }
+        return self._of_task("options").get(name, defaults[name])
+
+    def set_option(self, name: str, value: Any) -> None:
+        self._store(f"options.{self.task}", json.dumps(self._of_task("options") | {name: value}))
+
+    def _of_task(self, kind: str) -> dict[str, Any]:
+        return json.loads(self.parameter_node.GetParameter(f"{kind}.{self.task}") or "{}")
+
+    def _store(self, name: str, text: str) -> None:
+        self.parameter_node.SetParameter("format", str(FORMAT_VERSION))
+        self.parameter_node.SetParameter(name, text)

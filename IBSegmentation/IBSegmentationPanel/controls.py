@@ -9,7 +9,7 @@ from slicer.i18n import translate
 
 from IBSegmentationLib.settings import Setting
 
-from .widgets import connect, named, show_entries
+from .widgets import connect, named, row_of, show_entries, show_value
 
 # Entries of a control's combo box, beside the setting's own choices.
 NONE, NUMBER, PAIR = "(none)", "(number)", "(pair)"
@@ -40,7 +40,7 @@ def control_for(setting: Setting, on_edit: Callable[[Any], None]) -> "SwitchCont
 
 class SwitchControl:
     def __init__(self, setting: Setting, on_edit: Callable[[Any], None]) -> None:
-        self.widget = named(qt.QCheckBox(), setting.name)
+        self.widget = named(qt.QCheckBox(declared(setting.title)), setting.name)
         connect(self.widget, "toggled(bool)", on_edit)
 
     def show(self, value: bool, _method: str) -> None:
@@ -56,11 +56,7 @@ class ValueControl:
         self._mode = named(qt.QComboBox(), f"{setting.name}_mode")
         connect(self._mode, "currentIndexChanged(int)", self._edited)
         self._numbers = [] if setting.kind is str else [self._number_box(end) for end in ("", "_second")]
-        self.widget = qt.QWidget()
-        layout = qt.QHBoxLayout(self.widget)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for part in (self._mode, *self._numbers):
-            layout.addWidget(part, 1)
+        self.widget = row_of(self._mode, *self._numbers)
 
     def show(self, value: Any, method: str) -> None:
         setting = self._setting
@@ -81,9 +77,8 @@ class ValueControl:
         self._mode.visible = len(modes) > 1
         for index, box in enumerate(self._numbers):
             box.visible = index < len(numbers)
-            # Setting an unchanged value would rewrite the text while the user types it.
-            if index < len(numbers) and box.value != numbers[index]:
-                box.value = numbers[index]
+            if index < len(numbers):
+                show_value(box, numbers[index])
 
     def _number_box(self, name_ending: str) -> Any:
         setting = self._setting

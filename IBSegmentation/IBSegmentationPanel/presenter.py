@@ -1,285 +1,378 @@
-"""What the panel does, with no toolkit in it: the choices, why Apply is unavailable, the run and its report."""
+"""Fit once, explore, apply: what the panel and the Segment Editor effect both do, with no toolkit in it."""
 
-from collections.abc import Callable
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import slicer
-import vtk
 from slicer.i18n import tr as _
 
-from IBSegmentationLib import InputError
+from IBSegmentationLib import InputError, nodes
+from IBSegmentationLib.segments import MAX_SEGMENTS
 
-from .choices import NODE_CLASSES, Choices
-from .job import BackgroundJob
+from .charts import chart_of, table_of
+from .choices import Choices, holds_labels
+from .fitting import Cut, Fit, final_cut
+from .job import BackgroundJob, Progress, Worker
+from .plots import Plot, fill_table
+from .preview import Preview
+from .scene import NodeWatcher, SceneWatcher, add_temporary, is_temporary, remove
 
-Scene = slicer.vtkMRMLScene
-
-OUTPUT_OF = {"volume": "output", "control": "control_output"}
-# Observer priorities, to hear of a change before or after the node selectors do.
-FIRST, LAST = 100.0, -100.0
+# A slider that has rested this long has settled.
+SETTLE_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
 class Report:
-    """How the last run ended, in plain text."""
+    """How things stand after the last action, in plain text."""
 
     headline: str = ""
     notes: tuple[str, ...] = ()
     failed: bool = False
 
 
-@dataclass(frozen=True)
-class _Run:
-    nodes: dict[str, Any]
-    prepared: Any
-    job: BackgroundJob
-
-
-class Presenter:
-    """A view passes the user's actions to these methods, and redraws itself from `on_change`.
+class Presenter(ABC):
+    """A view passes the user's actions to these methods and to `choices`, and redraws itself from `on_change`.
 
     While `needs_polling`, it must also call `poll` from a timer with no delay.
     """
 
-    def __init__(self, get_parameter_node: Callable[[], Any]) -> None:
+    def __init__(self, get_choices: Callable[[], Choices]) -> None:
         self.on_change: Callable[[], None] = lambda: None
-        self.choices = Choices(get_parameter_node())
+        self.choices = get_choices()
         self.report = Report()
-        self.progress = (0, "")
-        self._get_parameter_node = get_parameter_node
-        self._run: _Run | None = None
-        self._cancelled_jobs: list[BackgroundJob] = []
+        self.fit: Fit | None = None
+        self.cut: Cut | None = None
+        self.previewing = False
+        self.plot = Plot()
+        self.table: Any = None
+        self._get_choices = get_choices
+        self._preview = Preview()
+        self._worker = Worker()
+        self._workers = [self._worker]
         self._entered = False
-        self._in_batch = False
-        self._removals = 0  # under way; removing a node can remove others
-        self._scene_observers = slicer.util.VTKObservationMixin()
-        self._choice_observers = slicer.util.VTKObservationMixin()
-        for event, callback, priority in (
-            (Scene.StartCloseEvent, self._on_scene_closing, FIRST),
-            (Scene.StartBatchProcessEvent, self._on_batch_started, FIRST),
-            (Scene.EndBatchProcessEvent, self._on_batch_ended, LAST),
-            (Scene.NodeAboutToBeRemovedEvent, self._on_node_leaving, FIRST),
-            (Scene.NodeRemovedEvent, self._on_node_left, LAST),
-            (Scene.NodeAddedEvent, self._on_node_added, LAST),
-        ):
-            self._scene_observers.addObserver(slicer.mrmlScene, event, callback, priority=priority)
-        self._observe_choices()
+        self._acting = False
+        self._applying = False
+        self._suspect = False
+        self._told_progress = (0, "")
+        # The job that is running or has been fitted, and the choices that it was made from.
+        self._job: nodes.Job | None = None
+        self._basis: Any = None
+        self._on_show: Any = None
+        self._scene = SceneWatcher(self)
+        self._choice_watcher = NodeWatcher(self._follow_choices)
+        self._input_watcher = NodeWatcher(self._on_input_touched)
+
+    # What differs between the panel and the effect
+
+    @abstractmethod
+    def _prepare(self) -> nodes.Job:
+        """Copy the inputs out of the scene."""
+
+    @abstractmethod
+    def _write(self, job: nodes.Job, cut: Cut) -> None:
+        """Make a final cut permanent, and report it."""
+
+    def _covered(self) -> list[Any]:
+        """Nodes that would hide the preview."""
+        return []
+
+    def _watched(self) -> list[Any]:
+        return list(self.choices.inputs.values())
+
+    def _check_inputs(self, job: nodes.Job) -> None:
+        job.check_unchanged()
+
+    def _current_basis(self) -> Any:
+        """Equal for as long as the choices describe the same fit."""
+        return self.choices.task, self.choices.arguments, self.choices.fit_settings
 
     # What to show
 
     @property
-    def running(self) -> bool:
-        return self._run is not None
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    @property
+    def locked(self) -> bool:
+        """Whether the work under way depends on the choices staying as they are."""
+        return self.busy and (self.fit is None or self._applying)
+
+    @property
+    def progress(self) -> tuple[int, str]:
+        return self._worker.progress
 
     @property
     def needs_polling(self) -> bool:
-        return self.running or bool(self._cancelled_jobs)
+        return self._suspect or any(worker.needs_polling for worker in self._workers)
 
-    def mask_segments(self) -> dict[str, str]:
-        """The name of each segment of the mask by its ID, if the mask is a segmentation."""
-        mask = self.choices.node("mask")
-        if not (mask and mask.IsA("vtkMRMLSegmentationNode")):
-            return {}
-        segmentation = mask.GetSegmentation()
-        return {each: segmentation.GetSegment(each).GetName() for each in segmentation.GetSegmentIDs()}
+    @property
+    def maps_offered(self) -> list[str]:
+        method = self.choices.method
+        if method.count != "classes" or not self.choices.cut_settings["refine"]:
+            return []
+        return ["change", "confidence"] if method.needs_control else ["confidence"]
+
+    @property
+    def overlay(self) -> str:
+        chosen = self.choices.option("overlay")
+        return chosen if chosen in self.maps_offered else ""
+
+    @property
+    def maps_wanted(self) -> set[str]:
+        wanted = {self.overlay, "change" if self.choices.option("change_segment") else ""}
+        return wanted & set(self.maps_offered)
 
     def obstacle(self) -> str:
-        """Why Apply is unavailable, or "" if it is not."""
-        nodes, segment = self.choices.nodes, self.choices.mask_segment
-        mask, outputs = nodes["mask"], [nodes[role] for role in OUTPUT_OF.values() if nodes.get(role)]
-        if not nodes["volume"]:
+        """Why Preview and Apply are unavailable, or "" if they are not."""
+        choices, inputs = self.choices, self.choices.inputs
+        scans = [node for role, node in inputs.items() if role != "mask"]
+        if "volume" not in inputs:
             return _("Choose a volume to segment.")
-        if "control" in nodes and not nodes["control"]:
+        if choices.method.needs_control and "control" not in inputs:
             return _("This task needs a second volume of the same patient.")
-        if nodes.get("control") is nodes["volume"]:
-            return _("The second volume must differ from the first.")
-        if segment and segment not in self.mask_segments():
-            return _("The mask's segment has been deleted. Choose another.")
-        if mask in outputs and mask.IsA("vtkMRMLLabelMapVolumeNode"):
-            return _("The result would overwrite the mask. Choose another output.")
-        if len(set(outputs)) < len(outputs):
-            return _("Each volume needs an output of its own.")
+        if len(set(scans)) < len(scans):
+            return _("The volumes must differ from one another.")
+        if choices.method.name == "co-cluster" and holds_labels(inputs["control"]):
+            return _("This task needs two scans. A segmentation can guide the classes of one.")
         return ""
 
     # The user's actions
 
     def enter(self) -> None:
         self._entered = True
-        self._offer_a_volume()
+        self._follow_choices()
 
     def leave(self) -> None:
         self._entered = False
-        self._stop(_("Stopped because you left the module."))
+        self._end(_("Stopped because you left the module."))
+        self._follow_choices()
 
     def close(self) -> None:
         self.on_change = lambda: None
-        self.cancel()
-        self._scene_observers.removeObservers()
-        self._choice_observers.removeObservers()
+        self.leave()
+        self._scene.close()
+        self._choice_watcher.watch(())
+        self._input_watcher.watch(())
         while self.needs_polling:
             self.poll()
 
     def choose_node(self, role: str, node: Any) -> None:
         # A selector jumps to another node when the scene changes under it. That is no choice of the user's.
-        if self._in_batch or self._removals or node is self.choices.node(role):
+        if self._scene.unsettled or self._acting or node is self.choices.node(role):
             return
-        with slicer.util.NodeModify(self.choices.parameter_node):
-            self.choices.set_node(role, node)
-            if role == "mask":
-                self.choices.set_mask_segment("")
-            # The next run must not replace the result for another volume, or a result that now serves as the mask.
-            for source, output in OUTPUT_OF.items():
-                if role == source or (role == "mask" and node is self.choices.node(output)):
-                    self.choices.set_node(output, None)
+        with self._action():
+            if not is_temporary(node):
+                self._set_node(role, node)
+
+    def preview(self) -> None:
+        self._run(applying=False)
 
     def apply(self) -> None:
-        from IBSegmentationLib import nodes
-
-        if self.running or self.obstacle():
-            return
-        chosen, segment = self.choices.nodes, self.choices.mask_segment
-        try:
-            prepared = nodes.prepare(
-                chosen["volume"],
-                self.choices.method.name,
-                control=chosen.get("control"),
-                mask=(chosen["mask"], segment) if segment else chosen["mask"],
-                **self.choices.settings,
-            )
-        except Exception as error:
-            self._fail(error)
-            return
-        self._run = _Run(chosen, prepared, BackgroundJob(prepared.run))
-        self.progress = (0, "")
-        self._announce(Report())
+        self._run(applying=True)
 
     def cancel(self) -> None:
-        self._stop(_("Cancelled."))
+        self._end(_("Cancelled."))
 
     def poll(self) -> None:
         """Let the workers run for a moment, and take up their progress or result."""
-        if self._cancelled_jobs and self._cancelled_jobs[0].wait_briefly():
-            del self._cancelled_jobs[0]
-            self._changed()
-        if (run := self._run) is None:
-            return
-        if run.job.wait_briefly() and not self._in_batch:
-            self._finish(run)
-            return
-        fraction, stage = run.job.progress
-        if (progress := (int(100 * fraction), stage)) != self.progress:
-            self.progress = progress
-            self._changed()
-
-    # The run
-
-    def _finish(self, run: _Run) -> None:
-        from IBSegmentationLib import nodes
-
-        self._run = None
-        outputs = {role: run.nodes[role] for role in OUTPUT_OF.values() if role in run.nodes}
-        try:
-            results = nodes.commit(run.prepared, run.job.outcome(), **outputs)
-        except Exception as error:
-            self._fail(error)
-            return
-        for role, result in zip(outputs, results, strict=True):
-            self.choices.set_node(role, result.segmentation)
-        notes = [note for result in results for note in result.notes]
-        notes += _show_in_slice_views(run.nodes["volume"], *(result.segmentation for result in results))
-        self._announce(Report("\n".join(map(_summary, results)), tuple(dict.fromkeys(notes))))
-
-    def _stop(self, reason: str) -> None:
-        if self._run:
-            self._run.job.cancel()
-            self._cancelled_jobs.append(self._run.job)
-            self._run = None
-            self._announce(Report(reason))
-
-    def _fail(self, error: Exception) -> None:
-        if isinstance(error, InputError):
-            self._announce(Report(str(error), failed=True))
-            return
-        headline = _("Unexpected error: {error}. The Python console has the details.").format(error=repr(error))
-        self._announce(Report(headline, failed=True))
-        raise error
-
-    def _announce(self, report: Report) -> None:
-        self.report = report
-        self._changed()
-
-    def _changed(self, *_event: object) -> None:
-        if not (self._in_batch or self._removals):
+        settled = not self._scene.unsettled
+        if self._suspect and settled:
+            self._suspect = False
+            if self._job:
+                with self._action():
+                    self._check_inputs(self._job)
+        for worker in self._workers:
+            worker.poll(may_act=settled)
+        if settled and (self.progress != self._told_progress or not self.needs_polling):
+            self._told_progress = self.progress
             self.on_change()
+
+    # Fitting and cutting
+
+    def _set_node(self, role: str, node: Any) -> None:
+        self.choices.set_node(role, node)
+
+    def _run(self, applying: bool) -> None:
+        if self.locked or self.obstacle():
+            return
+        with self._action():
+            self._applying, self.previewing, self._on_show = applying, self.previewing or not applying, None
+            if self.fit is None:
+                self._start_fit()
+            else:
+                self._check_inputs(self.fit.job)
+                self._worker.stop()
+
+    def _start_fit(self) -> None:
+        job, settings, maps = self._prepare(), self.choices.cut_settings, self.maps_wanted
+
+        def work(progress: Progress) -> tuple[Fit, Cut]:
+            fit = Fit(job, progress)
+            return fit, final_cut(settings, fit.outcomes, maps, progress)
+
+        def take(outcome: tuple[Fit, Cut]) -> None:
+            self._check_inputs(job)
+            self.fit, self.cut = outcome
+
+        self._start(job, work, take)
+
+    def _start(self, job: Any, work: Callable[[Progress], Any], take: Callable[[Any], None]) -> None:
+        """Run `work` in the background, and give `take` what it returns. A change to the job's inputs stops it."""
+
+        def on_end(ended: BackgroundJob) -> None:
+            with self._action():
+                take(ended.outcome())
+
+        if job is not self._job:
+            self._job, self._basis, self.report = job, self._current_basis(), Report()
+        self._worker.start(work, on_end)
+
+    def _explore(self, fit: Fit, cut: Cut) -> None:
+        """Bring the cut in line with the choices: raw at once, and final in the background."""
+        settings, maps = self.choices.cut_settings, self.maps_wanted
+        if cut.settings != settings:
+            self.cut, self.previewing = fit.raw_cut(settings), True
+            self._worker.after(SETTLE_SECONDS, lambda: self._finish_cut(fit))
+        elif not cut.has(settings, maps):
+            if not self.busy:
+                self._finish_cut(fit)
+        elif self._applying:
+            self._applying = self.previewing = False
+            self._hide_preview()
+            self._write(fit.job, cut)
+
+    def _finish_cut(self, fit: Fit) -> None:
+        cut, settings, maps = self.cut, self.choices.cut_settings, self.maps_wanted
+
+        def work(progress: Progress) -> Cut:
+            if cut and cut.has(settings, ()):
+                return final_cut(settings, cut.outcomes, maps, progress)
+            return fit.cut(settings, maps, progress)
+
+        self._start(fit.job, work, lambda final: setattr(self, "cut", final))
+
+    def _show(self, fit: Fit, cut: Cut) -> None:
+        option = self.choices.option
+        covered = self._covered()
+        wanted = (cut, self.previewing, self.overlay, option("show_3d"), option("plot"), covered)
+        if wanted == self._on_show:
+            return
+        self._on_show = wanted
+        if cut.final:
+            self.plot.show(chart_of(option("plot"), fit, cut))
+        if not self.previewing:
+            return
+        too_many = cut.result.count > MAX_SEGMENTS
+        if too_many:
+            self._preview.remove()
+        else:
+            self._preview.show(cut, fit.job.volumes[0].node, covered, self.overlay, option("show_3d"))
+        if cut.final:
+            self.table = self.table or add_temporary("vtkMRMLTableNode", _("Preview segments"))
+            fill_table(self.table, table_of(cut.outcomes[0], cut.segments))
+        headline = _("Too many to preview") if too_many else _("Preview")
+        notes = [note for outcome in cut.outcomes for note in outcome.result.notes] if cut.final else self.report.notes
+        self.report = Report(summary(headline, cut.result, cut.changed_millilitres), tuple(dict.fromkeys(notes)))
+
+    def _hide_preview(self) -> None:
+        table, self.table = self.table, None
+        self._preview.remove()
+        remove(table)
+
+    def _drop(self) -> None:
+        """Stop, forget the fit, and take away all that showed it."""
+        self._worker.stop()
+        self._job = self._basis = self._on_show = self.fit = self.cut = None
+        self._applying = self.previewing = False
+        self._hide_preview()
+        self.plot.show(None)
+
+    def _end(self, reason: str) -> None:
+        with self._action():
+            if self.busy or self.previewing:
+                self.report = Report(reason)
+            self._drop()
+
+    @contextlib.contextmanager
+    def _action(self) -> Iterator[None]:
+        """Around all that changes the state. It follows the choices, reports an error, and redraws once at the end."""
+        if self._acting:
+            yield
+            return
+        self._acting = True
+        try:
+            yield
+            if not self._scene.unsettled:
+                self._catch_up()
+        except InputError as error:
+            self._fail(error)
+        except Exception as error:
+            self._drop()
+            headline = _("Unexpected error: {error}. The Python console has the details.").format(error=repr(error))
+            self.report = Report(headline, failed=True)
+            raise
+        finally:
+            self._acting = False
+            if not self._scene.unsettled:
+                self.on_change()
+
+    def _fail(self, error: InputError) -> None:
+        self._drop()
+        self.report = Report(str(error), failed=True)
+
+    def _catch_up(self) -> None:
+        if self._job and self._current_basis() != self._basis:
+            self._end(_("The choices have changed. Press Preview to fit again."))
+        if self.fit and self.cut:
+            self._explore(self.fit, self.cut)
+        if self.fit and self.cut:
+            self._show(self.fit, self.cut)
+        self._choice_watcher.watch([self.choices.parameter_node])
+        self._input_watcher.watch(self._watched() if self._entered else ())
 
     # The scene
 
-    def _offer_a_volume(self) -> None:
-        """If no volume is chosen, choose the one on show, or else the first."""
-        if self._entered and not self.choices.node("volume"):
-            shown = slicer.app.applicationLogic().GetSelectionNode().GetActiveVolumeID()
-            volumes = filter(_is_input_volume, slicer.util.getNodesByClass("vtkMRMLVolumeNode"))
-            self.choose_node("volume", max(volumes, key=lambda volume: volume.GetID() == shown, default=None))
+    def _follow_choices(self) -> None:
+        with self._action():
+            pass
 
-    def _observe_choices(self) -> None:
-        self._choice_observers.removeObservers()
-        observe = self._choice_observers.addObserver
-        observe(self.choices.parameter_node, vtk.vtkCommand.ModifiedEvent, self._on_choices_changed)
-        if mask := self.choices.node("mask"):
-            segmentation = slicer.vtkSegmentation
-            for event in (segmentation.SegmentAdded, segmentation.SegmentRemoved, segmentation.SegmentModified):
-                observe(mask, event, self._changed)
+    def _on_input_touched(self) -> None:
+        # The voxels are compared at the next poll, once whoever is changing them has finished.
+        self._suspect = True
+        if not (self._acting or self._scene.unsettled):
+            self.on_change()
 
-    def _on_choices_changed(self, *_event: object) -> None:
-        self._observe_choices()
-        self._changed()
+    def on_scene_closing(self) -> None:
+        with self._action():
+            self._drop()
+            self.report = Report()
 
-    def _on_scene_closing(self, *_event: object) -> None:
-        self.cancel()
-        self.report = Report()
+    def on_scene_settled(self, removed: list[Any]) -> None:
+        if self._acting:
+            return
+        with self._action():
+            self.choices = self._get_choices()
+            for node in filter(self._depends_on, removed):
+                self._end(_("Stopped because {name} was deleted.").format(name=node.GetName()))
 
-    def _on_batch_started(self, *_event: object) -> None:
-        self._in_batch = True
+    def _depends_on(self, node: Any) -> bool:
+        return is_temporary(node) or (self._job is not None and any(each.node is node for each in self._job.inputs))
 
-    def _on_batch_ended(self, *_event: object) -> None:
-        self.choices = Choices(self._get_parameter_node())
-        self._in_batch = False
-        self._offer_a_volume()
-        self._on_choices_changed()
+    def on_node_added(self, node: Any) -> None:  # noqa: B027
+        """Nothing to do, unless a subclass offers the node."""
 
-    @vtk.calldata_type(vtk.VTK_OBJECT)
-    def _on_node_leaving(self, _scene: Any, _event: str, node: Any) -> None:
-        self._removals += 1
-        if self._run and node in self._run.nodes.values():
-            self._stop(_("Stopped because {name} was deleted.").format(name=node.GetName()))
-
-    def _on_node_left(self, *_event: object) -> None:
-        self._removals -= 1
-        self._changed()
-
-    @vtk.calldata_type(vtk.VTK_OBJECT)
-    def _on_node_added(self, _scene: Any, _event: str, node: Any) -> None:
-        if _is_input_volume(node):
-            self._offer_a_volume()
+    def on_saving(self, under_way: bool) -> None:
+        # A saved scene gets the views as they were before the preview.
+        for loans in (self._preview.loans, self.plot.loans):
+            loans.pause(under_way)
 
 
-def _is_input_volume(node: Any) -> bool:
-    return node.GetClassName() in NODE_CLASSES["volume"] and not node.GetHideFromEditors()
-
-
-def _show_in_slice_views(volume: Any, output: Any, control_output: Any = None) -> list[str]:
-    """Show the volume under its result, and return notes."""
-    label = output if output.IsA("vtkMRMLLabelMapVolumeNode") else "keep-current"
-    slicer.util.setSliceViewerLayers(background=volume, label=label)
-    if control_output is None or not control_output.IsA("vtkMRMLSegmentationNode"):
-        return []
-    control_output.SetDisplayVisibility(False)
-    note = _("{name} is hidden, as it would cover the first result. Show it in the Data module.")
-    return [note.format(name=control_output.GetName())]
-
-
-def _summary(result: Any) -> str:
-    return _("{name}: {count} segments, which keep {percent} % of the information.").format(
-        name=result.segmentation.GetName(), count=result.count, percent=round(100 * result.mir)
+def summary(name: str, result: Any, changed_millilitres: float | None = None) -> str:
+    text = _("{name}: {count} segments, which keep {percent} % of the information.").format(
+        name=name, count=result.count, percent=round(100 * result.mir)
     )
+    if changed_millilitres is not None:
+        text += " " + _("Changed between the scans: {volume:.1f} mL.").format(volume=changed_millilitres)
+    return text

@@ -20,6 +20,13 @@ def check_panel(test: unittest.TestCase) -> None:
     def find(name: str) -> Any:
         return slicer.util.findChild(module_widget.view.widget, name)
 
+    def press(name: str) -> None:
+        find(name).click()
+        deadline = time.monotonic() + TIME_LIMIT_SECONDS
+        while module_widget.presenter.busy:
+            test.assertLess(time.monotonic(), deadline, "The run did not end.")
+            slicer.app.processEvents()
+
     module_widget.presenter.cancel()
     head = head_pair(size=48)
     with _scene_restored(module_widget.logic.getParameterNode()):
@@ -30,14 +37,9 @@ def check_panel(test: unittest.TestCase) -> None:
         find("method").currentIndex = find("method").findData("one-sided")
         find("volume").setCurrentNode(volume)
         find("control").setCurrentNode(control)
-        find("classes_mode").currentIndex = find("classes_mode").findData("(number)")
-        find("classes").value = len(head.names)
-        find("apply").click()
-
-        deadline = time.monotonic() + TIME_LIMIT_SECONDS
-        while module_widget.presenter.running:
-            test.assertLess(time.monotonic(), deadline, "The run did not end.")
-            slicer.app.processEvents()
+        press("preview")
+        find("count_slider").value = len(head.names)
+        press("apply")
 
         output = find("output").currentNode()
         test.assertIsNotNone(output, find("report").text)
@@ -62,7 +64,7 @@ def _scene_restored(parameter_node: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        for kind in ("vtkMRMLDisplayableNode", "vtkMRMLDisplayNode"):
+        for kind in ("vtkMRMLDisplayableNode", "vtkMRMLDisplayNode", "vtkMRMLTableNode"):
             for node in set(slicer.util.getNodesByClass(kind)) - users_nodes:
                 if scene.IsNodePresent(node):
                     scene.RemoveNode(node)

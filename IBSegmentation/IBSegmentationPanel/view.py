@@ -1,47 +1,39 @@
-"""The panel's widgets. They pass the user's actions to the presenter and show what it holds."""
+"""The widgets that the panel and the effect share. They pass on actions, and show what the presenter holds."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
 
-import ctk
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from IBSegmentationLib.settings import METHODS, SETTINGS, settings_of
+from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, settings_of
 
-from .choices import NODE_CLASSES
+from .choices import CHANNELS, DEFAULT_PRESET, INTRAOPERATIVE, NO_PRESET, NODE_CLASSES, OUTPUT_OF, TASKS
 from .controls import control_for, declared
-from .presenter import OUTPUT_OF, Presenter
-from .widgets import Form, connect, message_label, named, show_entries, show_message
+from .presenter import Presenter
+from .sliders import Sliders
+from .widgets import Form, Wiring, column_of, connect, message_label, named, row_of, section, show_entries, show_message
+
+P = TypeVar("P", bound=Presenter)
 
 
-class View:
-    def __init__(self, presenter: Presenter) -> None:
+class View(Generic[P]):
+    """A subclass adds its rows in `_add_inputs`, and what follows the messages in `_add_results`."""
+
+    tasks: Iterable[str] = tuple(METHODS)
+
+    def __init__(self, presenter: P) -> None:
         self._presenter = presenter
-        self._drawing = False
+        self._wiring = Wiring()
         self._selectors: dict[str, Any] = {}
-        self.widget = qt.QWidget()
-        layout = qt.QVBoxLayout(self.widget)
-        layout.setContentsMargins(0, 0, 0, 0)
-
-        self._main = qt.QWidget()
-        self._main_form = Form(self._main)
-        layout.addWidget(self._main)
-        self._expert = named(ctk.ctkCollapsibleButton(), "expert")
-        layout.addWidget(self._expert)
-        # The rows go in a widget of their own, since the button shows and hides its direct children itself.
-        self._expert_rows = qt.QWidget()
-        self._expert_form = Form(self._expert_rows)
-        qt.QVBoxLayout(self._expert).addWidget(self._expert_rows)
-        self._expert.collapsed = True
-
+        self._form, self._expert_form = Form(), Form()
+        self._expert = section("expert", "", self._expert_form.widget, collapsed=True)
+        self._add_task()
         self._add_inputs()
         self._add_settings()
-        self._add_outputs()
-        self._add_run_controls(layout)
-        layout.addStretch(1)
+        self.widget = column_of(self._form.widget, self._expert, *self._add_run_controls(), *self._add_results())
 
         self._timer = qt.QTimer()
         self._timer.interval = 0
@@ -50,44 +42,41 @@ class View:
         self._draw()
 
     def close(self) -> None:
-        self._drawing = True
+        self._wiring.drawing = True
+        self._presenter.close()
         self._timer.stop()
+        self._timer.disconnect("timeout()")
         for selector in self._selectors.values():
             selector.setMRMLScene(None)
 
+    # Building
+
+    def _add_task(self) -> None:
+        self._task = self._wiring.combo("method", lambda task: self._presenter.choices.set_task(task))
+        self._wiring.drawing = True
+        for row, task in enumerate(self.tasks):
+            title = _("Intraoperative from preoperative") if task == INTRAOPERATIVE else declared(TASKS[task].task)
+            self._task.addItem(title, task)
+            self._task.setItemData(row, declared(TASKS[task].published_as), qt.Qt.ToolTipRole)
+        self._form.add("method", _("Task"), "", self._task)
+
     def _add_inputs(self) -> None:
-        self._method = named(qt.QComboBox(), "method")
-        for row, method in enumerate(METHODS.values()):
-            self._method.addItem(declared(method.task), method.name)
-            self._method.setItemData(row, declared(method.published_as), qt.Qt.ToolTipRole)
-        connect(self._method, "currentIndexChanged(int)", self._on_method)
-        self._main_form.add("method", _("Task"), "", self._method)
+        self._add_control()
+        self._add_channels()
 
-        self._add_selector("volume", _("Volume"), _("The volume to segment."), _("Select a volume"))
-        tip = _("Another scan of the same patient, aligned with the first. Its grid and contrast may differ.")
+    def _add_control(self) -> None:
+        tip = _(
+            "Another scan of the same patient, aligned with the first. Its grid and contrast may differ. "
+            "A segmentation or a labelmap can guide the classes too."
+        )
         self._add_selector("control", _("Second volume"), tip, _("Select a volume"))
-        tip = _("Segment only inside this segmentation, labelmap or ROI. The rest is left out of the statistics too.")
-        self._add_selector("mask", _("Mask"), tip, _("Whole volume"))
 
-        self._mask_segment = named(qt.QComboBox(), "mask_segment")
-        connect(self._mask_segment, "currentIndexChanged(int)", self._on_mask_segment)
-        self._main_form.add("mask_segment", _("Mask segment"), _("The part of the mask to use."), self._mask_segment)
+    def _add_channels(self) -> None:
+        for role in CHANNELS:
+            tip = _("A further aligned scan of the same patient to take into account, such as T1 beside FLAIR.")
+            self._add_selector(role, _("Also use"), tip, _("No other volume"))
 
-    def _add_settings(self) -> None:
-        self._controls = {}
-        for name, setting in SETTINGS.items():
-            self._controls[name] = control_for(setting, functools.partial(self._on_setting, name))
-            form = self._expert_form if setting.expert else self._main_form
-            form.add(name, declared(setting.title), declared(setting.help), self._controls[name].widget)
-        reset = self._button("reset", _("Restore defaults"), lambda: self._presenter.choices.set_settings({}))
-        self._expert_form.add("reset", "", _("Restore all settings of this task."), reset)
-
-    def _add_outputs(self) -> None:
-        tip = _("A run replaces the segments of the last one, except those that you have edited. Your own are kept.")
-        self._add_selector("output", _("Output"), tip, _("New segmentation"))
-        self._add_selector("control_output", _("Second output"), tip, _("New segmentation"))
-
-    def _add_selector(self, role: str, title: str, tip: str, none_text: str) -> None:
+    def _add_selector(self, role: str, title: str, tip: str, none_text: str, form: Form | None = None) -> None:
         selector = self._selectors[role] = named(slicer.qMRMLNodeComboBox(), role)
         selector.nodeTypes = NODE_CLASSES[role]
         selector.showChildNodeTypes = False
@@ -96,82 +85,107 @@ class View:
         selector.addEnabled = selector.renameEnabled = role in OUTPUT_OF.values()
         selector.removeEnabled = False
         selector.setMRMLScene(slicer.mrmlScene)
-        connect(selector, "currentNodeChanged(vtkMRMLNode*)", lambda: self._on_node(role))
-        self._main_form.add(role, title, tip, selector)
+        signal = "currentNodeChanged(vtkMRMLNode*)"
+        self._wiring.on(selector, signal, lambda: self._presenter.choose_node(role, selector.currentNode()))
+        (form or self._form).add(role, title, tip, selector)
 
-    def _add_run_controls(self, layout: Any) -> None:
-        self._apply = self._button("apply", _("Apply"), self._presenter.apply)
-        self._cancel = self._button("cancel", _("Cancel"), self._presenter.cancel)
+    def _add_settings(self) -> None:
+        self._preset = self._wiring.combo("preset", lambda name: self._presenter.choices.set_preset(name))
+        self._form.add("preset", _("Preset"), "", self._preset)
+        self._controls = {}
+        # The sliders come between the numbers and the switches.
+        for switches in (False, True):
+            for name, setting in SETTINGS.items():
+                if (setting.kind is bool) == switches:
+                    self._controls[name] = control_for(
+                        setting, self._wiring.guarded(functools.partial(self._set, name))
+                    )
+                    form = self._expert_form if setting.expert else self._form
+                    title = "" if switches else declared(setting.title)
+                    form.add(name, title, declared(setting.help), self._controls[name].widget)
+            if not switches:
+                self._sliders = Sliders(self._presenter, self._wiring, self._form)
+        tip = _("Restore all settings of this task.")
+        reset = self._wiring.button(
+            "reset", _("Restore defaults"), tip, lambda: self._presenter.choices.set_settings({})
+        )
+        self._expert_form.add("reset", "", "", reset)
+
+    def _add_run_controls(self) -> list[Any]:
+        presenter, button = self._presenter, self._wiring.button
+        tip = _("Fit once, then explore with the sliders. Nothing is kept until you press Apply.")
+        self._preview = button("preview", _("Preview"), tip, presenter.preview)
+        self._apply = button("apply", _("Apply"), _("Make the segments, with or without a preview."), presenter.apply)
+        self._cancel = button("cancel", _("Cancel"), _("Stop, and discard the preview."), presenter.cancel)
         self._progress = named(qt.QProgressBar(), "progress")
         self._status, self._report, self._notes = map(message_label, ("status", "report", "notes"))
-        running = qt.QHBoxLayout()
-        running.addWidget(self._progress, 1)
-        running.addWidget(self._cancel)
-        layout.addWidget(self._apply)
-        layout.addLayout(running)
-        for label in (self._status, self._report, self._notes):
-            layout.addWidget(label)
+        buttons = row_of(self._preview, self._apply, self._cancel)
+        return [buttons, self._progress, self._status, self._report, self._notes]
 
-    @staticmethod
-    def _button(name: str, text: str, action: Callable[[], None]) -> Any:
-        button = named(qt.QPushButton(text), name)
-        connect(button, "clicked()", action)
-        return button
+    def _add_results(self) -> list[Any]:
+        return []
 
-    def _on_method(self) -> None:
-        if not self._drawing:
-            self._presenter.choices.set_method(self._method.currentData)
+    def _set(self, name: str, value: Any) -> None:
+        self._presenter.choices.set_setting(name, value)
 
-    def _on_node(self, role: str) -> None:
-        if not self._drawing:
-            self._presenter.choose_node(role, self._selectors[role].currentNode())
-
-    def _on_mask_segment(self) -> None:
-        if not self._drawing:
-            self._presenter.choices.set_mask_segment(self._mask_segment.currentData)
-
-    def _on_setting(self, name: str, value: Any) -> None:
-        if not self._drawing:
-            self._presenter.choices.set_setting(name, value)
+    # Drawing
 
     def _draw(self) -> None:
-        self._drawing = True
+        self._wiring.drawing = True
         try:
-            self._draw_choices()
+            rows = {"method", "preset", "reset", *self._presenter.choices.nodes}
+            self._draw_rows(rows)
+            self._form.show_only(rows)
+            self._expert_form.show_only(rows)
             self._draw_run()
         finally:
-            self._drawing = False
+            self._wiring.drawing = False
 
-    def _draw_choices(self) -> None:
+    def _draw_rows(self, rows: set[str]) -> None:
+        """Show the choices, and add to `rows` the names of those that are of use now."""
         choices = self._presenter.choices
-        method, changed, segments = choices.method, choices.settings, self._presenter.mask_segments()
-        self._method.currentIndex = self._method.findData(method.name)
-        self._method.toolTip = declared(method.published_as)
+        method, changed = choices.method, choices.settings
+        self._task.currentIndex = self._task.findData(choices.task)
+        self._task.toolTip = declared(method.published_as)
         for role, selector in self._selectors.items():
             selector.setCurrentNode(choices.node(role))
-        show_entries(self._mask_segment, {"": _("All segments")} | segments, choices.mask_segment)
-
-        rows = {"method", "reset", *choices.nodes}
-        if segments or choices.mask_segment:
-            rows.add("mask_segment")
         for setting in settings_of(method.name):
             self._controls[setting.name].show(changed.get(setting.name, setting.default), method.name)
             rows.add(setting.name)
-        self._main_form.show_only(rows)
-        self._expert_form.show_only(rows)
+        self._sliders.draw(rows)
+        self._draw_preset(choices.preset)
         count = sum(SETTINGS[name].expert for name in changed)
         self._expert.text = _("Advanced ({count} changed)").format(count=count) if count else _("Advanced")
 
+    def _draw_preset(self, chosen: str) -> None:
+        tips = {
+            DEFAULT_PRESET: _("Settings that suit any kind of scan."),
+            "CT": _("Keeps the Hounsfield units as they are, and leaves out the padding round the scan circle."),
+            "MR": _("Also corrects the slow change of brightness across an MR scan, when making classes."),
+            "As published": _(
+                "The papers' settings, with no refinement. For one volume in 3-D they mean millions of boxes, merged "
+                "in strict order, which takes many minutes."
+            ),
+        }
+        entries = {DEFAULT_PRESET: _("Any scan")} | {name: declared(name) for name in PRESETS}
+        if chosen == NO_PRESET:
+            entries[NO_PRESET] = _("Your own settings")
+        show_entries(self._preset, entries, chosen)
+        for row, name in enumerate(entries):
+            self._preset.setItemData(row, tips.get(name, ""), qt.Qt.ToolTipRole)
+        self._preset.toolTip = tips.get(chosen, "")
+
     def _draw_run(self) -> None:
         presenter = self._presenter
-        running, obstacle, report = presenter.running, presenter.obstacle(), presenter.report
-        self._main.enabled = self._expert_rows.enabled = not running
-        self._apply.enabled = not (running or obstacle)
-        self._progress.visible = self._cancel.visible = running
+        locked, obstacle, report = presenter.locked, presenter.obstacle(), presenter.report
+        self._form.widget.enabled = self._expert_form.widget.enabled = not locked
+        self._apply.enabled = not (locked or obstacle)
+        self._preview.enabled = not (locked or obstacle or presenter.previewing)
+        self._cancel.enabled = presenter.busy or presenter.previewing
+        self._progress.visible = presenter.busy
         self._progress.value, stage = presenter.progress
-        show_message(self._status, stage if running else obstacle)
-        show_message(self._report, report.headline)
-        self._report.styleSheet = "color: #d9480f" if report.failed else ""
+        show_message(self._status, declared(stage) if locked else obstacle)
+        show_message(self._report, report.headline, report.failed)
         show_message(self._notes, "\n".join(f"• {note}" for note in report.notes))
         if presenter.needs_polling:
             self._timer.start()

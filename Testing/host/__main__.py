@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import slicer
-from PIL import Image, ImageQt
+from PIL import Image
 
 from IBSegmentationLib.settings import METHODS
 from Testing.host.application import load_module
@@ -63,7 +63,7 @@ def screenshot(user, arguments):
         for volume, output in (("volume", "output"), ("control", "control_output"))
         if user.sees(output)
     ]
-    pictures = [np.asarray(ImageQt.fromqpixmap(user.window.grab()).convert("RGB"))]
+    pictures = [user.picture()]
     for volume, output in volumes_and_outputs:
         with only_showing(output):
             pictures.append(slice_picture(volume, arguments.view, len(pictures[0]), arguments.offset))

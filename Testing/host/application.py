@@ -8,10 +8,10 @@ import types
 from typing import ClassVar
 
 import slicer
-from PySide6 import QtCore, QtWidgets
+from PySide6 import QtCore, QtGui, QtWidgets
 
 from Testing import CHECKOUT
-from Testing.host import members, scripted, widgets
+from Testing.host import editor, members, sample_data, scripted, widgets
 from Testing.host.pythonqt import call_and_report, unwrap, wrap, wrapper_class
 from Testing.host.scene import start_scene
 
@@ -102,6 +102,9 @@ class qSlicerApplication(QtCore.QObject):
     def moduleManager(self):
         return self._manager
 
+    def clipboard(self):
+        return self._qt_application.clipboard()
+
     def processEvents(self):
         self._qt_application.processEvents()
 
@@ -112,13 +115,21 @@ def start_application():
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     start_scene()
     slicer.app = wrap(qSlicerApplication(slicer.app.applicationLogic()))
-    slicer.qMRMLNodeComboBox = wrapper_class(widgets.qMRMLNodeComboBox)
+    for stand_in in (widgets.qMRMLNodeComboBox, widgets.qMRMLTableView, editor.qSlicerSegmentEditorAbstractEffect):
+        setattr(slicer, stand_in.__name__, wrapper_class(stand_in))
+    adaptor = wrapper_class(editor.qSlicerSegmentEditorScriptedEffect)
+    _add_module("qSlicerSegmentationsEditorEffectsPythonQt", qSlicerSegmentEditorScriptedEffect=adaptor)
+    _add_module("SegmentEditorEffects", AbstractScriptedSegmentEditorEffect=editor.AbstractScriptedSegmentEditorEffect)
+    _add_module("SampleData", SampleDataLogic=sample_data.SampleDataLogic)
     slicer.qSlicerScriptedLoadableModuleWidget = wrapper_class(qSlicerScriptedLoadableModuleWidget)
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted
     slicer.i18n = _add_module("slicer.i18n", tr=lambda text: text, translate=lambda _context, text: text)
     _add_module("ctk", **{name: wrapper_class(getattr(widgets, name)) for name in members.CTK_CLASSES})
 
-    classes = {name: getattr(QtWidgets, name, None) or getattr(QtCore, name) for name in members.QT_CLASSES}
+    classes = {
+        name: getattr(QtWidgets, name, None) or getattr(QtGui, name, None) or getattr(QtCore, name)
+        for name in members.QT_CLASSES
+    }
     constants = {
         name: getattr(QtCore.Qt, enumeration)[name].value
         for enumeration, names in members.QT_CONSTANTS.items()

@@ -9,13 +9,19 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Members:
-    """What one class adds to its base. Each field is a list separated by spaces; a property reads `name:type`."""
+    """What one class adds to its base. Each field is a list separated by spaces; a property reads `name:type`,
+    and `~` stands for a space within a type.
+
+    `seen_in` names a file of Slicer's that uses the members, for a class whose members have not all been listed.
+    """
 
     base: str | None
     properties: str = ""
     read_only: str = ""
     methods: str = ""
     signals: str = ""
+    constants: str = ""
+    seen_in: str = ""
 
 
 QT_CLASSES = {
@@ -33,7 +39,8 @@ QT_CLASSES = {
     ),
     "QWidget": Members(
         "QObject",
-        properties="enabled:bool visible:bool toolTip:QString accessibleName:QString styleSheet:QString",
+        properties="enabled:bool visible:bool toolTip:QString accessibleName:QString styleSheet:QString "
+        "minimumHeight:int",
         read_only="width:int height:int",
         methods="layout() setLayout(QLayout*) show() hide() isEnabled() isHidden() setEnabled(bool) setVisible(bool) "
         "setToolTip(QString)",
@@ -74,10 +81,23 @@ QT_CLASSES = {
     ),
     "QDoubleSpinBox": Members(
         "QAbstractSpinBox",
-        properties="value:double minimum:double maximum:double singleStep:double decimals:int",
+        properties="value:double minimum:double maximum:double singleStep:double decimals:int suffix:QString",
         methods="setRange(double,double) setValue(double)",
         signals="valueChanged(double)",
     ),
+    "QAbstractSlider": Members(
+        "QWidget",
+        properties="value:int pageStep:int orientation:Qt::Orientation",
+        methods="setRange(int,int)",
+        signals="valueChanged(int)",
+    ),
+    "QSlider": Members("QAbstractSlider"),
+    "QTableView": Members("QWidget", methods="resizeColumnsToContents()"),
+    "QIcon": Members(None, seen_in="Base/Python/slicer/ScriptedLoadableModule.py"),
+    "QClipboard": Members(
+        "QObject", methods="setText(QString)", seen_in="Base/Python/slicer/ScriptedLoadableModule.py"
+    ),
+    "QApplication": Members("QObject", methods="clipboard()", seen_in="Base/Python/slicer/ScriptedLoadableModule.py"),
     "QProgressBar": Members("QWidget", properties="value:int minimum:int maximum:int", methods="setRange(int,int)"),
     "QLayout": Members("QObject", methods="addWidget(QWidget*) setContentsMargins(int,int,int,int)"),
     "QBoxLayout": Members("QLayout", methods="addWidget(QWidget*,int) addLayout(QLayout*) addStretch(int)"),
@@ -91,6 +111,7 @@ QT_CLASSES = {
 QT_CONSTANTS = {
     "TextFormat": "PlainText RichText AutoText",
     "TextInteractionFlag": "TextSelectableByMouse",
+    "Orientation": "Horizontal",
     "ItemDataRole": "ToolTipRole",
 }
 
@@ -107,6 +128,22 @@ SLICER_CLASSES = {
         "setCurrentNodeID(QString) addNode() addNode(QString) nodeCount() nodeFromIndex(int)",
         signals="currentNodeChanged(vtkMRMLNode*) nodeAddedByUser(vtkMRMLNode*)",
     ),
+    "qMRMLTableView": Members("QTableView", methods="setMRMLTableNode(vtkMRMLTableNode*) mrmlTableNode()"),
+    "qMRMLSliceWidget": Members(
+        "QWidget",
+        seen_in="Modules/Loadable/Segmentations/EditorEffects/Python/SegmentEditorEffects/SegmentEditorIslandsEffect.py",
+    ),
+    "qSlicerSegmentEditorAbstractEffect": Members(
+        "QObject",
+        properties="name:QString title:QString perSegment:bool requireSegments:bool",
+        methods="parameterSetNode() addOptionsWidget(QWidget*) modifierLabelmap() defaultModifierLabelmap() "
+        "sourceVolumeImageData() saveStateForUndo() "
+        "modifySegmentByLabelmap(vtkMRMLSegmentationNode*,const~char*,vtkOrientedImageData*,ModificationMode)",
+        constants="ModificationModeAdd",
+    ),
+    "qSlicerSegmentEditorScriptedEffect": Members(
+        "qSlicerSegmentEditorAbstractEffect", methods="setPythonSource(QString) pythonSource() self()"
+    ),
     "qSlicerScriptedLoadableModuleWidget": Members(
         "QWidget", read_only="isEntered:bool", methods="self() enter() exit()"
     ),
@@ -119,7 +156,7 @@ SLICER_CLASSES = {
     ),
     "qSlicerModuleManager": Members("QObject", methods="module(QString)"),
     "qSlicerApplication": Members(
-        "QObject", methods="applicationLogic() moduleManager() processEvents()", signals="startupCompleted()"
+        "QApplication", methods="applicationLogic() moduleManager() processEvents()", signals="startupCompleted()"
     ),
 }
 

@@ -16,7 +16,11 @@ from PySide6 import QtCore
 
 from Testing.host import members
 
-ENUMERATIONS = {"Qt::TextFormat": QtCore.Qt.TextFormat, "Qt::TextInteractionFlags": QtCore.Qt.TextInteractionFlag}
+ENUMERATIONS = {
+    "Qt::TextFormat": QtCore.Qt.TextFormat,
+    "Qt::TextInteractionFlags": QtCore.Qt.TextInteractionFlag,
+    "Qt::Orientation": QtCore.Qt.Orientation,
+}
 
 _wrappers = weakref.WeakValueDictionary()
 
@@ -35,7 +39,7 @@ class Wrapper:
     def __getattr__(self, name):
         if name.startswith("_"):
             raise AttributeError(name)
-        name = "objectName" if name == "name" else name
+        name = self._unaliased(name)
         if name in _properties(self._class_name, "properties") | _properties(self._class_name, "read_only"):
             return _to_python(_read(unwrap(self), name))
         if overloads := _signatures(self._class_name, "methods", name):
@@ -48,7 +52,7 @@ class Wrapper:
         raise AttributeError(f"{self._class_name} has no attribute named '{name}' (see Testing/host/members.py)")
 
     def __setattr__(self, name, value):
-        name = "objectName" if name == "name" else name
+        name = self._unaliased(name)
         target = unwrap(self)
         if kind := _properties(self._class_name, "properties").get(name):
             try:
@@ -60,6 +64,9 @@ class Wrapper:
             raise AttributeError(f"'{name}' cannot be set on {self._class_name} (see Testing/host/members.py)")
         else:
             object.__setattr__(self, name, value)
+
+    def _unaliased(self, name):
+        return "objectName" if name == "name" and name not in _properties(self._class_name, "properties") else name
 
     def className(self):
         return self._class_name
@@ -94,7 +101,8 @@ class Wrapper:
 def wrapper_class(target_class):
     """The class that Python code in Slicer sees for a PySide6 class or a stand-in."""
     name = target_class.__name__
-    return type(name, (Wrapper,), {"_class_name": name, "_target_class": target_class})
+    constants = {constant: getattr(target_class, constant) for constant in members.inherited(name, "constants")}
+    return type(name, (Wrapper,), {"_class_name": name, "_target_class": target_class, **constants})
 
 
 def wrap(target):
@@ -118,9 +126,9 @@ def unwrap(wrapper):
 def call_and_report(function, *arguments):
     """Call Python as Slicer's C++ does: an exception is printed and goes no further."""
     try:
-        function(*arguments)
+        return function(*arguments)
     except Exception as error:
-        _report(error)
+        return _report(error)
 
 
 def _report(error):
@@ -181,6 +189,10 @@ def _call(wrapper, name, overloads, /, *arguments, **keywords):
 def _to_qt(value, kind):
     is_number = isinstance(value, numbers.Integral | float)  # np.float32 is neither
     if kind == "QVariant":
+        return value
+    if kind == "const~char*" and isinstance(value, str):
+        return value
+    if kind == "ModificationMode" and isinstance(value, int):
         return value
     if kind == "QString" and not isinstance(value, Wrapper):
         return str(value)

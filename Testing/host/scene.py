@@ -58,6 +58,25 @@ def start_scene():
     return scene
 
 
+@contextlib.contextmanager
+def views():
+    """Give the scene what a main window would: a slice view's layers, and a layout that makes its views on demand."""
+    scene = slicer.mrmlScene
+    before = set(scene.GetNodes())
+    layers = scene.AddNewNodeByClass("vtkMRMLSliceCompositeNode")
+    logic = slicer.vtkMRMLLayoutLogic()
+    logic.SetMRMLScene(scene)
+    layout = logic.GetLayoutNode()
+    layout.SetViewArrangement(layout.SlicerLayoutOneUpRedSliceView)
+    try:
+        yield types.SimpleNamespace(layers=layers, layout=layout)
+    finally:
+        logic.SetMRMLScene(None)
+        for node in set(scene.GetNodes()) - before:
+            if any(map(node.IsA, ("vtkMRMLAbstractViewNode", "vtkMRMLLayoutNode", "vtkMRMLSliceCompositeNode"))):
+                scene.RemoveNode(node)
+
+
 def load_volume(path, labelmap=False):
     """Read an image file as Slicer's Add Data does, and return its node."""
     options = slicer.vtkSlicerVolumesLogic.LabelMap if labelmap else 0

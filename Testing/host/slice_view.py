@@ -10,17 +10,26 @@ import vtk
 from vtk.util.numpy_support import vtk_to_numpy
 
 
-def slice_picture(volume, orientation="Axial", size=512, offset_mm=0.0):
-    """The slice `offset_mm` from the middle of `volume`, with all visible segmentations: RGB, top row first."""
+def slice_picture(volume, orientation="Axial", size=512, offset_mm=0.0, zoom=1.0):
+    """The slice `offset_mm` from the middle of `volume`, with all visible segmentations: RGB, top row first.
+
+    It has the foreground of the scene's first slice view, if there is one.
+    """
     scene, application = slicer.mrmlScene, slicer.app.applicationLogic()
+    first_view = scene.GetFirstNodeByClass("vtkMRMLSliceCompositeNode")
     logic = slicer.vtkMRMLSliceLogic()
     logic.SetMRMLApplicationLogic(application)
     logic.SetMRMLScene(scene)
-    view = logic.AddSliceNode("Red")
+    view = logic.AddSliceNode("Picture")
     view.SetOrientation(orientation)
     logic.ResizeSliceNode(size, size)
     logic.GetSliceCompositeNode().SetBackgroundVolumeID(volume.GetID())
     logic.FitSliceToAll()
+    if first_view and first_view.GetBackgroundVolumeID() == volume.GetID():
+        logic.GetSliceCompositeNode().SetForegroundVolumeID(first_view.GetForegroundVolumeID())
+        logic.GetSliceCompositeNode().SetForegroundOpacity(first_view.GetForegroundOpacity())
+    width, height, depth = view.GetFieldOfView()
+    view.SetFieldOfView(width / zoom, height / zoom, depth)
     logic.SetSliceOffset(logic.GetSliceOffset() + offset_mm)
 
     renderer = vtk.vtkRenderer()

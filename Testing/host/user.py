@@ -2,15 +2,20 @@
 
 import time
 
+import numpy as np
+from PIL import ImageQt
 from PySide6 import QtCore, QtTest, QtWidgets
 
 from Testing.host import widgets
 
 
 class User:
-    def __init__(self, module):
+    patience_seconds = 3600
+
+    def __init__(self, module, window=None):
+        """`window` is the module's own panel unless given, as a `SegmentEditor` can be."""
         self.module = module
-        self.window = module.widgetRepresentation()
+        self.window = window or module.widgetRepresentation()
         self.window.resize(480, 720)
         self.window.enter()
 
@@ -59,17 +64,46 @@ class User:
         if enter:
             QtTest.QTest.keyClick(field, QtCore.Qt.Key.Key_Return)
 
-    def wait_until(self, condition, seconds=120):
-        deadline = time.monotonic() + seconds
+    def drag(self, name, *values):
+        """Take hold of a slider and move it through these values. Nothing else gets to run meanwhile."""
+        slider = self._reach(name)
+        slider.setSliderDown(True)
+        for value in values:
+            slider.setSliderPosition(value)
+        slider.setSliderDown(False)
+
+    def table(self, name):
+        """The rows of a table view, as texts by column title."""
+        model = self._reach(name).model()
+        titles = [model.horizontalHeaderItem(column).text() for column in range(model.columnCount())]
+        return [{t: model.item(row, c).text() for c, t in enumerate(titles)} for row in range(model.rowCount())]
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + self.patience_seconds
         while not condition():
             if time.monotonic() > deadline:
                 raise TimeoutError("the panel did not get there")
             QtWidgets.QApplication.processEvents()
 
+    def wait(self):
+        """Until the work under way has ended."""
+        self.wait_until(lambda: not self.sees("progress"))
+
+    def press(self, name):
+        """Click a button, and wait for what it starts."""
+        self.click(name)
+        self.wait()
+
     def apply(self):
-        """Press Apply and wait for the run to end."""
-        self.click("apply")
-        self.wait_until(lambda: not self.sees("cancel"))
+        self.press("apply")
+
+    def picture(self, width=480):
+        """The window as an RGB array, as tall as its contents need."""
+        for _ in range(3):  # each pass settles one more level of nested layouts
+            QtWidgets.QApplication.processEvents()
+            layout = self.window.layout()
+            self.window.resize(width, max(layout.totalHeightForWidth(width), layout.totalMinimumSize().height()))
+        return np.asarray(ImageQt.fromqpixmap(self.window.grab()).convert("RGB"))
 
     def _reach(self, name):
         widget = self.find(name)

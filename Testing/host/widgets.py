@@ -154,6 +154,36 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
                 self.box.addItem(node.GetName(), node.GetID())
 
 
+class qMRMLTableView(QtWidgets.QTableView):
+    """Shows a table node, and follows its changes."""
+
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self._node, self._tags = None, []
+        self.setModel(QtGui.QStandardItemModel(self))
+        self.verticalHeader().setDefaultSectionSize(22)
+
+    def mrmlTableNode(self):
+        return self._node
+
+    def setMRMLTableNode(self, node):
+        _remove_observers(self._node, self._tags)
+        self._node = node
+        if node:
+            self._tags.append(_observe_weakly(node, vtk.vtkCommand.ModifiedEvent, self._refill, 0.0))
+        self._refill()
+        self.resizeColumnsToContents()
+
+    def _refill(self, _data=None):
+        self.model().clear()
+        if table := self._node and self._node.GetTable():
+            columns = range(table.GetNumberOfColumns())
+            if self._node.GetUseColumnTitleAsColumnHeader():
+                self.model().setHorizontalHeaderLabels([table.GetColumnName(column) for column in columns])
+            for row in range(table.GetNumberOfRows()):
+                self.model().appendRow([QtGui.QStandardItem(table.GetValue(row, c).ToString()) for c in columns])
+
+
 def _observe_weakly(scene, event, method, priority):
     reference = weakref.WeakMethod(method)
 

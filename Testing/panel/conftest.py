@@ -7,11 +7,13 @@ import slicer
 from IBSegmentationLib.phantom import head_pair
 from Testing.host.application import load_module, start_application
 from Testing.host.fixtures import scene  # noqa: F401
+from Testing.host.scene import views
 from Testing.host.user import User
 
 
 @pytest.fixture
-def qt(scene):  # noqa: F811
+def qt(scene, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(User, "patience_seconds", 8)
     start_application()
     import qt
 
@@ -27,6 +29,13 @@ def user(qt):
 
 
 @pytest.fixture
+def window(scene):  # noqa: F811
+    """The slice view's `layers` and the `layout`. List it before `user`."""
+    with views() as made:
+        yield made
+
+
+@pytest.fixture
 def head(user):
     """The generated head in the scene: its two volume nodes, and the true `labels`."""
     pair = head_pair(size=32)
@@ -39,9 +48,9 @@ def head(user):
 @pytest.fixture
 def gate(monkeypatch):
     """Holds each run at half-way, reporting progress, until `gate.set()`. The real computation then follows."""
-    from IBSegmentationPanel import presenter
+    from IBSegmentationPanel import job
 
-    opened, start_job = threading.Event(), presenter.BackgroundJob
+    opened, start_job = threading.Event(), job.BackgroundJob
 
     def start_held_job(work):
         def held_work(progress):
@@ -51,5 +60,5 @@ def gate(monkeypatch):
 
         return start_job(held_work)
 
-    monkeypatch.setattr(presenter, "BackgroundJob", start_held_job)
+    monkeypatch.setattr(job, "BackgroundJob", start_held_job)
     return opened

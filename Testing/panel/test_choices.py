@@ -14,7 +14,7 @@ def reopened(user):
 
 
 def test_methods_are_named_by_task(user):
-    assert user.options("method") == [method.task for method in METHODS.values()]
+    assert user.options("method") == [*(method.task for method in METHODS.values()), "Intraoperative from preoperative"]
     user.choose("method", "co-cluster")
     assert "Co-clustering" in user.find("method").toolTip()
 

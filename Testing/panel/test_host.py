@@ -17,7 +17,7 @@ API_FILE = DATA.parent / "slicer-api.json"
 
 
 @pytest.mark.skipif(not API_FILE.exists(), reason="the list of Slicer's members is absent")
-@pytest.mark.parametrize("class_name", members.CLASSES)
+@pytest.mark.parametrize("class_name", [name for name, offered in members.CLASSES.items() if not offered.seen_in])
 def test_every_offered_member_exists_in_slicer_5_10_and_5_12(class_name):
     api = json.loads(API_FILE.read_text())
     classes = api["plain_qt_5_15"] | api["qt_classes"]
@@ -26,6 +26,7 @@ def test_every_offered_member_exists_in_slicer_5_10_and_5_12(class_name):
         real = classes.get(ancestor, {"bases": ["QObject"] if ancestor == "QApplication" else []})
         ancestors += real["bases"]
         properties = {k: v for k, v in real.get("properties", {}).items() if v.get("in_5_10", True)} | properties
+        plain_names.update(*real.get("enums", {}).values())
         plain_names.update(real.get("other_names", []))
         signals.update(*map(spellings, real.get("signals", [])))
         for kind in ("slots", "invokables", "decorators"):
@@ -39,7 +40,8 @@ def test_every_offered_member_exists_in_slicer_5_10_and_5_12(class_name):
     for signature in offered.methods.split():
         name, _ = members.split_signature(signature)
         assert name not in properties, "a property hides a method of the same name"
-        assert signature in signatures or name in plain_names
+        assert signature.replace("~", " ") in signatures or name in plain_names
+    assert set(offered.constants.split()) <= plain_names
     assert set(offered.signals.split()) <= signals
 
 

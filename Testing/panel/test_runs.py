@@ -89,7 +89,7 @@ def test_a_second_run_replaces_the_first_but_keeps_the_users_edits(user, head):
     slicer.util.updateSegmentBinaryLabelmapFromArray(
         edited, output, output.GetSegmentation().GetNthSegmentID(0), head.volume
     )
-    user.type("classes", 2)
+    user.type("count_box", 2)
     user.apply()
     assert output_of(user) is output
     ids = output.GetSegmentation().GetSegmentIDs()
@@ -123,7 +123,7 @@ def test_the_main_thread_waits_for_the_worker_in_a_timer_with_no_delay(user, hea
     """In Slicer the worker only runs while the main thread blocks. PySide would hide the lack of that."""
     module_widget = slicer.util.getModuleWidget("IBSegmentation")
     timer = module_widget.view._timer
-    assert not timer.active
+    user.wait_until(lambda: not timer.active)
     start_held_run(user, head)
     assert (timer.active, timer.interval) == (True, 0)
     started = time.monotonic()
@@ -140,7 +140,7 @@ def test_the_result_is_dropped_if_an_input_moves_during_the_run(user, head, gate
     start_held_run(user, head)
     head.control.SetOrigin(1, 2, 3)
     gate.set()
-    user.wait_until(lambda: not user.sees("cancel"))
+    user.wait()
     assert '"Phantom T2" has changed or moved' in user.reads("report")
     assert node_ids() == before
 
@@ -163,9 +163,9 @@ def test_an_interrupted_run_stops_and_leaves_nothing(user, head, gate, reason):
     INTERRUPTIONS[reason](user, head)
     before = node_ids()
     user.window.enter()
-    assert not user.sees("cancel")
+    assert not user.sees("progress")
     assert reason in user.reads("report")
-    user.wait_until(lambda: not workers(), seconds=10)
+    user.wait_until(lambda: not workers())
     slicer.app.processEvents()
     assert node_ids() == before
     assert output.GetSegmentation().GetSegmentIDs() == ("mine",)

@@ -1,0 +1,97 @@
+"""What Apply adds to the scene: the segments, their table and maps. And the way back."""
+
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from IBSegmentationLib import nodes
+
+from .charts import table_of
+from .fitting import Cut
+from .plots import fill_table
+from .preview import hide, make_faint, show_behind, show_in_3d, show_in_front
+from .scene import Loans, in_scene, remove, slice_views
+
+# The reference roles by which an output node knows its table and maps, to reuse them.
+_ROLE = "IBSegmentation.{}"
+
+
+class Applied:
+    """Writes a final cut. `outputs` holds a node, or None for a new one, for each of its volumes."""
+
+    def __init__(self, job: nodes.Job, cut: Cut, outputs: list[Any]) -> None:
+        self.results = nodes.commit(job, cut.outcomes, *outputs)
+        self.outputs = [result.segmentation for result in self.results]
+        self.notes = [note for result in self.results for note in result.notes]
+        self._volume, self._cut = job.volumes[0].node, cut
+        self._loans = Loans()
+        self._added = [node for node in self.outputs if node not in outputs]
+        self._former: dict[Any, Any] = {}
+        for result in self.results:
+            table = self._companion(result.segmentation, "table", "vtkMRMLTableNode", _("{name} table"))
+            fill_table(table, table_of(result.outcome, result.outcome.segments))
+
+    @property
+    def table(self) -> Any:
+        return self.outputs[0].GetNodeReference(_ROLE.format("table"))
+
+    def add_change_segment(self) -> None:
+        if not self._cut.changed_millilitres:
+            return
+        if self.outputs[0].IsA("vtkMRMLSegmentationNode"):
+            self.results[0].add_change_segment()
+        else:
+            self.notes.append(_("A labelmap cannot hold the change as an overlapping segment."))
+
+    def show(self, covered: list[Any], overlay: str, in_3d: bool) -> None:
+        """Put the first result over its volume in the views, and hide what would cover it."""
+        output = self.outputs[0]
+        show_behind(self._volume, self._loans)
+        if output.IsA("vtkMRMLLabelMapVolumeNode"):
+            for view in slice_views():
+                self._loans.set(view, "LabelVolumeID", output.GetID())
+        else:
+            self._loans.set(output.GetDisplayNode(), "Visibility", 1)
+        for node in dict.fromkeys([*self.outputs[1:], *covered]):
+            if node is not output and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
+                hide(node, self._loans)
+                note = _("{name} is hidden, as it would cover the result. Show it in the Data module.")
+                self.notes.append(note.format(name=node.GetName()))
+        self._show_map(overlay)
+        if in_3d:
+            show_in_3d(output, True)
+
+    def undo(self) -> None:
+        """Raises `InputError` if that would lose the user's edits."""
+        for result in self.results:
+            result.undo()
+        self._loans.give_back()
+        for node, content in self._former.items():
+            node.CopyContent(content)
+        remove(*reversed(self._added))
+
+    def _show_map(self, kind: str) -> None:
+        output = self.outputs[0]
+        for view in slice_views():
+            shown = slicer.mrmlScene.GetNodeByID(view.GetForegroundVolumeID() or "")
+            if shown and shown.GetAttribute(_ROLE.format("map")):  # of an earlier result
+                self._loans.set(view, "ForegroundVolumeID", None)
+        if self._cut.maps.get(kind) is not None:
+            name = _("{name} change") if kind == "change" else _("{name} confidence")
+            node = self._companion(output, kind, "vtkMRMLScalarVolumeNode", name)
+            getattr(self.results[0], f"{kind}_volume")(node)
+            show_in_front(node, kind, self._loans)
+            make_faint(output, self._loans)
+
+    def _companion(self, output: Any, kind: str, class_name: str, name: str) -> Any:
+        """The node of this kind that goes with an output, ready to be written."""
+        node = output.GetNodeReference(_ROLE.format(kind))
+        if in_scene(node):
+            self._former[node] = getattr(slicer, class_name)()
+            self._former[node].CopyContent(node)
+            return node
+        node = slicer.mrmlScene.AddNewNodeByClass(class_name, name.format(name=output.GetName()))
+        output.SetNodeReferenceID(_ROLE.format(kind), node.GetID())
+        self._added.append(node)
+        return node

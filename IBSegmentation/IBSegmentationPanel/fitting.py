@@ -1,0 +1,95 @@
+"""A fit, and the cuts that the sliders take from it. Nothing here touches the scene, so it suits any thread."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from IBSegmentationLib.nodes import Job
+from IBSegmentationLib.pipeline import Outcome
+from IBSegmentationLib.result import Result
+from IBSegmentationLib.segments import MAX_SEGMENTS, Segment, _colour
+from IBSegmentationLib.settings import CHANGED_ABOVE, METHODS
+
+from .job import Progress
+
+# How far the count slider goes until a higher number is typed. Further on, one pixel would skip counts.
+_SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """The labels for `settings`. One that is not `final` is raw, has no statistics, and covers the first volume only.
+
+    `maps` holds each map that was asked for ("change", "confidence"), or None where the result has none.
+    """
+
+    settings: dict[str, Any]
+    outcomes: tuple[Outcome, ...]
+    segments: list[Segment]
+    final: bool = False
+    maps: dict[str, np.ndarray | None] = field(default_factory=dict)
+    changed_millilitres: float | None = None
+
+    @property
+    def result(self) -> Result:
+        return self.outcomes[0].result
+
+    @property
+    def count(self) -> int:
+        """As the curve counts: over both volumes for co-clustering."""
+        return sum(outcome.result.count for outcome in self.outcomes)
+
+    def has(self, settings: dict[str, Any], maps: Collection[str]) -> bool:
+        return self.final and self.settings == settings and set(maps) <= self.maps.keys()
+
+
+def final_cut(
+    settings: dict[str, Any], outcomes: tuple[Outcome, ...], maps: Collection[str], progress: Progress
+) -> Cut:
+    """Computes all that the library leaves until first use, so that the main thread never has to."""
+    for outcome in outcomes:
+        progress(1, "Measuring")
+        _ = outcome.result.statistics, outcome.result.joint_histogram
+    first, computed = outcomes[0], {}
+    for name in maps:
+        progress(1, "Measuring")
+        computed[name] = getattr(first.result, name)
+    changed = None
+    if (change := computed.get("change")) is not None:
+        changed = np.count_nonzero(change > CHANGED_ABOVE) * first.volume.voxel_millilitres
+    return Cut(settings, outcomes, first.segments, True, computed, changed)
+
+
+class Fit:
+    """Runs a job, and then cuts its result at any count."""
+
+    def __init__(self, job: Job, progress: Progress) -> None:
+        self.job = job
+        self.outcomes = job.run(progress)
+        result = self.outcomes[0].result
+        self.curve = result.curve
+        self.suggested = int(np.sum(result.suggested))
+        self.count_setting = "total_classes" if len(self.outcomes) > 1 else METHODS[job.method].count
+        self._reach = max(_SLIDER_REACH[self.count_setting], self.suggested)
+
+    def raw_cut(self, settings: dict[str, Any]) -> Cut:
+        """One pass through a lookup table for each volume: quick enough for the main thread."""
+        outcomes = tuple(outcome.recut(**settings | {"refine": False}) for outcome in self.outcomes)
+        labels = range(1, min(outcomes[0].result.count, MAX_SEGMENTS) + 1)
+        return Cut(settings, outcomes, [Segment(f"IBSegmentation_{n}", n, str(n), _colour(n), {}) for n in labels])
+
+    def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Progress) -> Cut:
+        outcomes = tuple(outcome.recut(progress=progress, **settings) for outcome in self.outcomes)
+        return final_cut(settings, outcomes, maps, progress)
+
+    def slider_end(self, count: int) -> int:
+        """The highest count on the slider. It never falls, or the slider would shift under the pointer."""
+        self._reach = min(max(self._reach, count), int(self.curve.counts[-1]))
+        return self._reach
+
+    def thousandths_kept(self, count: int) -> int:
+        """The MIR at a count, rounded down so that asking for it is never out of reach."""
+        return math.floor(1000 * self.curve.mir[np.searchsorted(self.curve.counts, count)])

@@ -1,0 +1,219 @@
+"""What the module's panel adds to the presenter: masks and outputs, Undo, Align, and classes for the next scan."""
+
+from collections.abc import Callable
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from IBSegmentationLib import nodes
+from IBSegmentationLib.pipeline import Outcome
+
+from .applied import Applied
+from .choices import INTRAOPERATIVE, OUTPUT_OF, VOLUMES, Choices
+from .fitting import Cut, final_cut
+from .job import Progress
+from .pair import Alignment, PairCheck, scan_to_move
+from .presenter import Presenter, Report, summary
+from .preview import show_in_3d
+from .scene import in_scene
+from .script import as_python
+
+
+class PanelPresenter(Presenter):
+    def __init__(self, get_parameter_node: Callable[[], Any]) -> None:
+        super().__init__(lambda: Choices(get_parameter_node()))
+        self.pair = PairCheck(self._follow_choices)
+        self.alignment: Alignment | None = None
+        self._workers.append(self.pair.worker)
+        self._applied: Applied | None = None
+        self._classes: Outcome | None = None
+        self._outputs: list[Any] = []
+
+    # What to show
+
+    def mask_segments(self) -> dict[str, str]:
+        """The name of each segment of the mask by its ID, if the mask is a segmentation."""
+        mask = self.choices.node("mask")
+        if not (mask and mask.IsA("vtkMRMLSegmentationNode")):
+            return {}
+        segmentation = mask.GetSegmentation()
+        return {each: segmentation.GetSegment(each).GetName() for each in segmentation.GetSegmentIDs()}
+
+    def obstacle(self) -> str:
+        choices = self.choices
+        outputs = [node for node in choices.outputs.values() if node]
+        if choices.task == INTRAOPERATIVE and not choices.node("volume"):
+            return _("Choose the new scan.")
+        if choices.task == INTRAOPERATIVE and not choices.node("control"):
+            return _("Choose the preoperative scan or segmentation.")
+        if choices.mask_segment and choices.mask_segment not in self.mask_segments():
+            return _("The mask's segment has been deleted. Choose another.")
+        if choices.node("mask") in outputs and choices.node("mask").IsA("vtkMRMLLabelMapVolumeNode"):
+            return _("The result would overwrite the mask. Choose another output.")
+        if len(set(outputs)) < len(outputs):
+            return _("Each volume needs an output of its own.")
+        return super().obstacle()
+
+    @property
+    def shown_table(self) -> Any:
+        return self.table or (self._applied.table if self._applied and not self.previewing else None)
+
+    @property
+    def can_undo(self) -> bool:
+        return self._applied is not None and not self.previewing
+
+    @property
+    def can_reuse(self) -> bool:
+        """Whether the classes last applied could label the scan that is chosen now."""
+        alike = self._classes is not None and self._classes.result.method == self.choices.method.name
+        return alike and self.fit is None
+
+    def align_obstacle(self) -> str:
+        if scan_to_move(self.choices):
+            return ""
+        return _("Aligning needs a scan, and the one that this segmentation was drawn on is not with it in the scene.")
+
+    def as_python(self) -> str:
+        return as_python(self.choices, self.maps_offered)
+
+    # The user's actions
+
+    def enter(self) -> None:
+        super().enter()
+        self._offer_a_volume()
+
+    def undo(self) -> None:
+        with self._action():
+            if applied := self._applied:
+                applied.undo()
+                self._applied = self._classes = None
+                self.report = Report(_("The last Apply has been undone."))
+
+    def reuse_classes(self) -> None:
+        """Label the chosen scan with the classes last applied, without fitting again."""
+        if self.locked or self.obstacle() or (classes := self._classes) is None:
+            return
+        with self._action():
+            job, maps = self._prepare(), self.maps_wanted
+
+            def work(progress: Progress) -> Cut:
+                return final_cut({}, (job.reapply(classes, progress),), maps, progress)
+
+            def take(cut: Cut) -> None:
+                self._drop()
+                self._write(job, cut)
+                self._classes = classes
+
+            self._start(job, work, take)
+
+    def align(self) -> None:
+        """Find the pose in the background, and move the second volume there only if the search is confident."""
+        if self.locked or self.obstacle() or self.align_obstacle():
+            return
+        with self._action():
+            self._drop()
+            scan, control = scan_to_move(self.choices), self.choices.node("control")
+            job = nodes.prepare_registration(self.choices.node("volume"), scan)
+
+            def take(found: Any) -> None:
+                self._drop()
+                self.alignment = Alignment(job, found, list(dict.fromkeys([scan, control])))
+                self._report_alignment(self.alignment, move=found.confident and self.alignment.improves)
+
+            self._start(job, job.run, take)
+
+    def move_anyway(self) -> None:
+        with self._action():
+            if alignment := self.alignment:
+                self._drop()
+                self._report_alignment(alignment, move=True)
+
+    def undo_alignment(self) -> None:
+        with self._action():
+            if self.alignment:
+                self._drop()
+                self.alignment.undo()
+                self.alignment, self.report = None, Report(_("The alignment has been undone."))
+
+    def set_3d(self, shown: bool) -> None:
+        with self._action():
+            self.choices.set_option("show_3d", shown)
+            if self._applied and not self.previewing:
+                show_in_3d(self._applied.outputs[0], shown)
+
+    # The presenter's hooks
+
+    def _set_node(self, role: str, node: Any) -> None:
+        self.choices.set_node(role, node)
+        if role == "mask":
+            self.choices.set_mask_segment("")
+        if role in OUTPUT_OF:
+            self.alignment = None
+        # The next run must not replace the result for another volume, or a result that now serves as an input.
+        for source, output in OUTPUT_OF.items():
+            if role == source or (role not in OUTPUT_OF.values() and node is self.choices.node(output)):
+                self.choices.set_node(output, None)
+
+    def _prepare(self) -> nodes.Job:
+        return nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
+
+    def _write(self, job: nodes.Job, cut: Cut) -> None:
+        covered, roles = self._covered(), list(self.choices.outputs)
+        applied = self._applied = Applied(job, cut, list(self.choices.outputs.values()))
+        for role, node in zip(roles, applied.outputs, strict=True):
+            self.choices.set_node(role, node)
+        if self.choices.option("change_segment"):
+            applied.add_change_segment()
+        applied.show(covered, self.overlay, self.choices.option("show_3d"))
+        self._classes = cut.outcomes[0] if job.method in ("histogram", "one-sided") else None
+        changes = (cut.changed_millilitres, None)
+        lines = (summary(r.segmentation.GetName(), r, c) for r, c in zip(applied.results, changes, strict=False))
+        self.report = Report("\n".join(lines), tuple(dict.fromkeys(applied.notes)))
+
+    def _covered(self) -> list[Any]:
+        last = self._applied.outputs if self._applied else []
+        return list(filter(in_scene, [*self.choices.nodes.values(), *last]))
+
+    def _depends_on(self, node: Any) -> bool:
+        return super()._depends_on(node) or (self.locked and node in self._outputs)
+
+    def _catch_up(self) -> None:
+        super()._catch_up()
+        if self._applied and not all(map(in_scene, self._applied.outputs)):
+            self._applied = None
+        self._outputs = list(self.choices.outputs.values())
+        pair = [self.choices.inputs.get(role) for role in OUTPUT_OF]
+        self.pair.follow(*(pair if self._entered and all(pair) and pair[0] is not pair[1] else ()))
+
+    def _report_alignment(self, alignment: Alignment, move: bool) -> None:
+        if move:
+            alignment.move()
+        self.report = Report(alignment.describe(), tuple(alignment.found.notes), failed=not alignment.found.confident)
+
+    # The scene
+
+    def on_scene_closing(self) -> None:
+        self._applied = self._classes = self.alignment = None
+        self.pair.follow()
+        super().on_scene_closing()
+
+    def on_scene_settled(self, removed: list[Any]) -> None:
+        super().on_scene_settled(removed)
+        if not removed:  # a scene has been loaded
+            self._offer_a_volume()
+
+    def on_node_added(self, node: Any) -> None:
+        if _is_input_volume(node):
+            self._offer_a_volume()
+
+    def _offer_a_volume(self) -> None:
+        """If no volume is chosen, choose the one on show, or else the first."""
+        if self._entered and not self.choices.node("volume"):
+            shown = slicer.app.applicationLogic().GetSelectionNode().GetActiveVolumeID()
+            volumes = filter(_is_input_volume, slicer.util.getNodesByClass("vtkMRMLVolumeNode"))
+            self.choose_node("volume", max(volumes, key=lambda volume: volume.GetID() == shown, default=None))
+
+
+def _is_input_volume(node: Any) -> bool:
+    return node.GetClassName() in VOLUMES and not node.GetHideFromEditors()

@@ -1,0 +1,151 @@
+"""The widgets that only the module's panel has."""
+
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from .choices import INTRAOPERATIVE, TASKS
+from .panel import PanelPresenter
+from .view import View
+from .widgets import Form, column_of, message_label, named, row_of, section, show_entries, show_message
+
+_TABLE_HEIGHT = 150
+
+
+class PanelView(View[PanelPresenter]):
+    tasks = tuple(TASKS)
+
+    def close(self) -> None:
+        super().close()
+        self._table.setMRMLTableNode(None)
+
+    # Building
+
+    def _add_inputs(self) -> None:
+        self._guide = message_label("guide")
+        self._guide.text = _(
+            "Choose the two scans, check that they line up, then press Preview. The new scan has the last word: "
+            "where the two disagree, the change is shown in magenta."
+        )
+        self._form.add("guide", "", "", self._guide)
+        self._add_selector("volume", "", _("The volume to segment."), _("Select a volume"))
+        self._add_control()
+        self._add_alignment()
+        self._add_channels()
+        tip = _("Segment only inside this segmentation, labelmap or ROI. The rest is left out of the statistics too.")
+        self._add_selector("mask", _("Mask"), tip, _("Whole volume"))
+        self._mask_segment = self._wiring.combo(
+            "mask_segment", lambda id_: self._presenter.choices.set_mask_segment(id_)
+        )
+        self._form.add("mask_segment", _("Mask segment"), _("The part of the mask to use."), self._mask_segment)
+
+    def _add_alignment(self) -> None:
+        presenter, button = self._presenter, self._wiring.button
+        self._overlap = message_label("overlap")
+        self._align = button("align", _("Align"), "", presenter.align)
+        tip = _("Use the pose that was found, though it may be wrong. You can undo this.")
+        self._move = button("move_anyway", _("Move anyway"), tip, presenter.move_anyway)
+        tip = _("Put the second volume back where it was.")
+        self._unalign = button("undo_alignment", _("Undo alignment"), tip, presenter.undo_alignment)
+        buttons = row_of(self._align, self._move, self._unalign)
+        self._form.add("alignment", _("Alignment"), "", column_of(self._overlap, buttons))
+
+    def _add_settings(self) -> None:
+        super()._add_settings()
+        tip = _("Apply replaces the segments of the last run, except those that you have edited. Your own are kept.")
+        self._add_selector("output", _("Output"), tip, _("New segmentation"))
+        self._add_selector("control_output", _("Second output"), tip, _("New segmentation"))
+
+    def _add_results(self) -> list[Any]:
+        presenter, wiring = self._presenter, self._wiring
+        tip = _("Put the output back as it was before the last Apply.")
+        self._undo = wiring.button("undo", _("Undo Apply"), tip, presenter.undo)
+        tip = _(
+            "Label the chosen volume with the classes that you last applied, without fitting again. It suits the next "
+            "scan or sequence frame, if its intensities are on the same scale."
+        )
+        self._reuse = wiring.button("reuse", _("Apply the last classes"), tip, presenter.reuse_classes)
+        self._afterwards = row_of(self._undo, self._reuse)
+
+        self._results = Form()
+        self._overlay = wiring.combo("overlay", lambda name: presenter.choices.set_option("overlay", name))
+        self._results.add("overlay", _("Overlay"), _("A map to show over the volume. Apply keeps it."), self._overlay)
+        self._change_segment = wiring.switch(
+            "change_segment",
+            _("Add the change as a segment"),
+            lambda checked: presenter.choices.set_option("change_segment", checked),
+        )
+        tip = _("Apply adds a segment that overlaps the classes, named with its volume.")
+        self._results.add("change_segment", "", tip, self._change_segment)
+        self._plot = wiring.combo("plot", lambda name: presenter.choices.set_option("plot", name))
+        self._results.add("plot", _("Plot"), _("Opens a plot view in the layout while there is a fit."), self._plot)
+
+        self._table = named(slicer.qMRMLTableView(), "table")
+        self._table.minimumHeight = _TABLE_HEIGHT
+        tip = _("Make surfaces of the segments for the 3-D view. That can take several seconds.")
+        self._in_3d = wiring.button("show_3d", _("Show 3D"), tip, lambda: presenter.set_3d(self._in_3d.checked))
+        self._in_3d.checkable = True
+        tip = _("Copy the call that repeats these choices in Slicer's Python console.")
+        self._copy = wiring.button("copy", _("Copy as Python"), tip, self._copy_as_python)
+        content = column_of(self._results.widget, self._table, row_of(self._in_3d, self._copy))
+        return [self._afterwards, section("results", _("Pictures and numbers"), content, collapsed=False)]
+
+    def _copy_as_python(self) -> None:
+        slicer.app.clipboard().setText(self._presenter.as_python())
+
+    # Drawing
+
+    def _draw_rows(self, rows: set[str]) -> None:
+        super()._draw_rows(rows)
+        choices, segments = self._presenter.choices, self._presenter.mask_segments()
+        guided = choices.task == INTRAOPERATIVE
+        self._form.retitle("volume", _("New scan") if guided else _("Volume"))
+        self._form.retitle("control", _("Preoperative") if guided else _("Second volume"))
+        show_entries(self._mask_segment, {"": _("All segments")} | segments, choices.mask_segment)
+        shown = {
+            "guide": guided,
+            "mask_segment": segments or choices.mask_segment,
+            "alignment": self._presenter.pair.text,
+        }
+        rows.update(name for name in shown if shown[name])
+        self._draw_alignment()
+
+    def _draw_alignment(self) -> None:
+        presenter = self._presenter
+        alignment, obstacle = presenter.alignment, presenter.align_obstacle()
+        show_message(self._overlap, presenter.pair.text, presenter.pair.warns)
+        self._align.enabled = not obstacle
+        self._align.toolTip = obstacle or _(
+            "Find the rigid motion that lines the second volume up with the first, and put it under that transform. "
+            "Its voxels stay as they are, and you can undo it."
+        )
+        self._move.visible = bool(alignment and alignment.improves and alignment.transform is None)
+        self._unalign.visible = bool(alignment and alignment.can_undo)
+
+    def _draw_run(self) -> None:
+        super()._draw_run()
+        presenter = self._presenter
+        option, maps, ready = presenter.choices.option, presenter.maps_offered, not presenter.obstacle()
+        self._undo.visible, self._reuse.visible = presenter.can_undo, presenter.can_reuse
+        self._afterwards.visible = (presenter.can_undo or presenter.can_reuse) and not presenter.locked
+        self._reuse.enabled = self._copy.enabled = ready
+
+        overlays = {"change": _("Change between the two volumes"), "confidence": _("Confidence (doubt in red)")}
+        show_entries(self._overlay, {"": _("None")} | {name: overlays[name] for name in maps}, presenter.overlay)
+        self._change_segment.checked = option("change_segment")
+        plots = {"": _("None"), "curve": _("Information kept for each count"), "histogram": _("Histogram")}
+        if presenter.choices.method.needs_control:
+            plots["joint"] = _("Joint histogram")
+        show_entries(self._plot, plots, option("plot"))
+        rows = {"plot": True, "overlay": maps, "change_segment": "change" in maps}
+        self._results.show_only({name for name in rows if rows[name]})
+        self._results.widget.enabled = not presenter.locked
+        self._in_3d.checked = option("show_3d")
+
+        table = presenter.shown_table
+        if table is not self._table.mrmlTableNode():
+            self._table.setMRMLTableNode(table)
+        self._table.visible = table is not None
+        if table is not None and not presenter.busy:
+            self._table.resizeColumnsToContents()

@@ -1,0 +1,108 @@
+"""A cut on show in the slice views, in nodes that are never saved."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from IBSegmentationLib import nodes
+from IBSegmentationLib.nodes.maps import write_map
+
+from .fitting import Cut
+from .scene import Loans, add_temporary, in_scene, remove, slice_views
+
+# For each map, its colours, and the values that are worth showing: where it has changed, and where it is in doubt.
+_MAP_LOOKS = {
+    "change": ("vtkMRMLColorTableNodeMagenta", 0.25, 1.0),
+    "confidence": ("vtkMRMLColorTableNodeRed", 0.001, 0.9),
+}
+_MAP_OPACITY = 0.7
+_USUAL_FILL, _FAINT_FILL = 0.4, 0.12
+
+
+class Preview:
+    """`faint` leaves room for something else to be seen through the segments."""
+
+    def __init__(self, faint: bool = False) -> None:
+        self.node: Any = None
+        self.loans = Loans()
+        self.faint = faint
+        self._cut: Cut | None = None
+        self._map: Any = None
+        self._map_values: Any = None
+
+    def show(self, cut: Cut, volume: Any, covered: Iterable[Any], overlay: str, in_3d: bool) -> None:
+        """`covered` are nodes to hide meanwhile. A raw cut has no surfaces, which would take seconds."""
+        if self.node is None:
+            name = _("{volume} preview").format(volume=volume.GetName())
+            self.node = add_temporary("vtkMRMLSegmentationNode", name)
+            show_behind(volume, self.loans)
+        for node in covered:
+            hide(node, self.loans)
+        if cut is not self._cut:
+            self.node.RemoveClosedSurfaceRepresentation()
+            nodes.write_labels(self.node, cut.result.labels, volume, cut.segments)
+            self._cut = cut
+        show_in_3d(self.node, in_3d and cut.final)
+        values = cut.maps.get(overlay)
+        if values is not self._map_values:
+            self._show_map(values, volume, overlay)
+        faint = self.faint or values is not None or (bool(overlay) and not cut.final)
+        self.node.GetDisplayNode().SetOpacity2DFill(_FAINT_FILL if faint else _USUAL_FILL)
+
+    def remove(self) -> None:
+        self.loans.give_back()
+        shown = (self.node, self._map)
+        self.node = self._cut = self._map = self._map_values = None
+        remove(*shown)
+
+    def _show_map(self, values: Any, volume: Any, kind: str) -> None:
+        self._map_values = values
+        if values is None:
+            for view in slice_views():
+                if view.GetForegroundVolumeID() == self._map.GetID():
+                    self.loans.set(view, "ForegroundVolumeID", None)
+            return
+        if not in_scene(self._map):
+            self._map = add_temporary("vtkMRMLScalarVolumeNode", _("Preview overlay"))
+        show_in_front(write_map(values, volume, kind, self._map), kind, self.loans)
+
+
+def show_behind(volume: Any, loans: Loans) -> None:
+    for view in slice_views():
+        loans.set(view, "BackgroundVolumeID", volume.GetID())
+
+
+def show_in_front(map_node: Any, kind: str, loans: Loans) -> None:
+    colours, lowest, highest = _MAP_LOOKS[kind]
+    display = map_node.GetDisplayNode()
+    display.SetAndObserveColorNodeID(colours)
+    display.SetInvertDisplayScalarRange(kind == "confidence")
+    display.SetThreshold(lowest, highest)
+    display.ApplyThresholdOn()
+    for view in slice_views():
+        loans.set(view, "ForegroundVolumeID", map_node.GetID())
+        loans.set(view, "ForegroundOpacity", _MAP_OPACITY)
+
+
+def make_faint(output: Any, loans: Loans) -> None:
+    if output.IsA("vtkMRMLSegmentationNode"):
+        loans.set(output.GetDisplayNode(), "Opacity2DFill", _FAINT_FILL)
+
+
+def hide(node: Any, loans: Loans) -> None:
+    """Take a segmentation or a labelmap out of the views. Any other node stays."""
+    if node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
+        loans.set(node.GetDisplayNode(), "Visibility", 0)
+    for view in slice_views():
+        if view.GetLabelVolumeID() == node.GetID():
+            loans.set(view, "LabelVolumeID", None)
+
+
+def has_surfaces(node: Any) -> bool:
+    return node.IsA("vtkMRMLSegmentationNode") and node.GetSegmentation().ContainsRepresentation("Closed surface")
+
+
+def show_in_3d(node: Any, shown: bool) -> None:
+    if node.IsA("vtkMRMLSegmentationNode") and shown != has_surfaces(node):
+        (node.CreateClosedSurfaceRepresentation if shown else node.RemoveClosedSurfaceRepresentation)()

@@ -1,0 +1,174 @@
+"""Keep up with the scene, and borrow from it without leaving traces."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+import slicer
+import vtk
+
+Scene = slicer.vtkMRMLScene
+
+# Observer priorities, to hear of a change before or after the node selectors do.
+_FIRST, _LAST = 100.0, -100.0
+_TEMPORARY = "IBSegmentation.temporary"
+_CONTENT_EVENTS = (
+    vtk.vtkCommand.ModifiedEvent,
+    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    slicer.vtkSegmentation.SourceRepresentationModified,
+    slicer.vtkSegmentation.SegmentAdded,
+    slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkSegmentation.SegmentModified,
+)
+
+
+class SceneListener(Protocol):
+    def on_scene_closing(self) -> None: ...
+
+    def on_scene_settled(self, removed: list[Any]) -> None:
+        """After a batch or a removal, with the nodes that have left."""
+
+    def on_node_added(self, node: Any) -> None: ...
+
+    def on_saving(self, under_way: bool) -> None: ...
+
+
+class SceneWatcher:
+    """While `unsettled`, nodes are coming and going, and selectors jump between them by themselves."""
+
+    def __init__(self, listener: SceneListener) -> None:
+        self._listener = listener
+        self._in_batch = False
+        self._removals = 0  # under way; removing a node can remove others
+        self._removed: list[Any] = []
+        self._observers = slicer.util.VTKObservationMixin()
+        for event, callback, priority in (
+            (Scene.StartCloseEvent, lambda *_: listener.on_scene_closing(), _FIRST),
+            (Scene.StartBatchProcessEvent, self._on_batch_started, _FIRST),
+            (Scene.EndBatchProcessEvent, self._on_batch_ended, _LAST),
+            (Scene.NodeAboutToBeRemovedEvent, self._on_node_leaving, _FIRST),
+            (Scene.NodeRemovedEvent, self._on_node_left, _LAST),
+            (Scene.NodeAddedEvent, self._on_node_added, _LAST),
+            (Scene.StartSaveEvent, lambda *_: listener.on_saving(True), _FIRST),
+            (Scene.EndSaveEvent, lambda *_: listener.on_saving(False), _LAST),
+        ):
+            self._observers.addObserver(slicer.mrmlScene, event, callback, priority=priority)
+
+    @property
+    def unsettled(self) -> bool:
+        return self._in_batch or self._removals > 0
+
+    def close(self) -> None:
+        self._observers.removeObservers()
+
+    def _on_batch_started(self, *_event: object) -> None:
+        self._in_batch = True
+
+    def _on_batch_ended(self, *_event: object) -> None:
+        self._in_batch = False
+        self._tell_if_settled()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _on_node_leaving(self, _scene: Any, _event: str, node: Any) -> None:
+        self._removals += 1
+        self._removed.append(node)
+
+    def _on_node_left(self, *_event: object) -> None:
+        self._removals -= 1
+        self._tell_if_settled()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _on_node_added(self, _scene: Any, _event: str, node: Any) -> None:
+        self._listener.on_node_added(node)
+
+    def _tell_if_settled(self) -> None:
+        if not self.unsettled:
+            removed, self._removed = self._removed, []
+            self._listener.on_scene_settled(removed)
+
+
+class NodeWatcher:
+    """Calls back when one of some nodes may have changed or moved."""
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self._callback = callback
+        self._tags: dict[Any, list[int]] = {}
+
+    def watch(self, nodes: Iterable[Any]) -> None:
+        wanted = {node for node in nodes if node is not None}
+        for node in self._tags.keys() - wanted:
+            for tag in self._tags.pop(node):
+                node.RemoveObserver(tag)
+        for node in wanted - self._tags.keys():
+            self._tags[node] = [node.AddObserver(event, lambda *_: self._callback()) for event in _CONTENT_EVENTS]
+
+
+def add_temporary(class_name: str, name: str) -> Any:
+    """A node that is not saved with the scene and, where Slicer allows, not listed."""
+    node = getattr(slicer, class_name)()
+    node.SetName(name)
+    node.SetAttribute(_TEMPORARY, "1")
+    node.SetSaveWithScene(False)
+    # The Data module logs an error for each segment of a hidden segmentation.
+    node.SetHideFromEditors(class_name != "vtkMRMLSegmentationNode")
+    slicer.mrmlScene.AddNode(node)
+    if node.IsA("vtkMRMLDisplayableNode"):
+        node.CreateDefaultDisplayNodes()
+        node.GetDisplayNode().SetSaveWithScene(False)
+    return node
+
+
+def is_temporary(node: Any) -> bool:
+    return node is not None and bool(node.GetAttribute(_TEMPORARY))
+
+
+def in_scene(node: Any) -> bool:
+    return node is not None and bool(slicer.mrmlScene.IsNodePresent(node))
+
+
+def remove(*nodes: Any) -> None:
+    """Take nodes out of the scene with their display and storage nodes. Those that are gone already are skipped."""
+    for node in filter(in_scene, nodes):
+        parts = [node.GetDisplayNode()] if node.IsA("vtkMRMLDisplayableNode") else []
+        parts += [node.GetStorageNode()] if node.IsA("vtkMRMLStorableNode") else []
+        for each in (node, *parts):
+            if in_scene(each):
+                slicer.mrmlScene.RemoveNode(each)
+
+
+def slice_views() -> list[Any]:
+    return slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+
+
+class Loans:
+    """Properties of the user's nodes, changed for a while. One that the user has since set stays as they set it."""
+
+    def __init__(self) -> None:
+        self._loans: dict[tuple[Any, str], tuple[Any, Any]] = {}
+        self._paused: dict[tuple[Any, str], Any] = {}
+
+    def set(self, node: Any, name: str, value: Any) -> None:
+        """Does `node.Set<name>(value)`."""
+        now = getattr(node, f"Get{name}")()
+        former, lent = self._loans.get((node, name), (now, now))
+        self._loans[node, name] = (former if now == lent else now, value)
+        getattr(node, f"Set{name}")(value)
+
+    def give_back(self) -> dict[tuple[Any, str], Any]:
+        """Restore the properties, and return the values that they had on loan."""
+        loans, self._loans, ended = self._loans, {}, {}
+        for (node, name), (former, lent) in loans.items():
+            if in_scene(node) and getattr(node, f"Get{name}")() == lent:
+                gone = name.endswith("ID") and not (former and slicer.mrmlScene.GetNodeByID(former))
+                getattr(node, f"Set{name}")(None if gone else former)
+                ended[node, name] = lent
+        return ended
+
+    def pause(self, paused: bool) -> None:
+        """Give everything back for the time being, or borrow it again."""
+        if paused:
+            self._paused |= self.give_back()
+            return
+        while self._paused:
+            (node, name), value = self._paused.popitem()
+            self.set(node, name, value)
