@@ -7,12 +7,12 @@ import numpy as np
 from ..padding import surrounding_value
 from ..volumes import Volume
 from .matching import NO_DATA, ClassMap, Match, centre_of_mass, shared
-from .poses import moved, shifts
+from .poses import moved, points_within, shifts
 
 _DRAWN = 24_000
 _STRIDING = 800
 _CLIMBING = 2000
-_FEWEST = 1000
+_FEWEST = 600
 _CLASSES = 8
 _CATEGORIES = 15
 _LATTICE = 24
@@ -62,8 +62,10 @@ class _Sampled:
         self._voxels = voxels
         padding = None if volume.categories is not None else surrounding_value(_lattice(voxels))
         self._padding = np.nan if padding is None else float(padding)
-        drawn = np.random.default_rng(0).random((_DRAWN, 3)) * self._size - 0.5
-        drawn[:, self._size == 1] = 0
+        random = np.random.default_rng(0)
+        # No voxel twice, or a small volume would seem to hold more evidence than it does.
+        chosen = random.choice(voxels.size, min(_DRAWN, voxels.size), replace=False)
+        drawn = points_within(chosen, voxels.shape, random)
         values = self._values(drawn.T + 1.5)
         kept = np.isfinite(values)
         self.points = drawn[kept]
@@ -123,14 +125,15 @@ def _edges(values: np.ndarray, are_labels: bool) -> np.ndarray:
 
 
 def _improves(inner: _Sampled, outer: _Sampled) -> bool:
-    if len(inner.points) < _CLIMBING + _FEWEST:
+    if min(len(inner.points), len(outer.points)) < 2 * _FEWEST:
         return False
+    climbing = min(_CLIMBING, len(inner.points) // 3)
     match = Match(inner.points_in(outer), inner.classes, outer.class_map, flat=False)
-    pose = _climb(match.subset(slice(_CLIMBING)), outer, max(inner.scale.min(), outer.scale.min()))
+    pose = _climb(match.subset(slice(climbing)), outer, max(inner.scale.min(), outer.scale.min()))
 
     # Judged on fresh points, if possible those with data under both poses, so that neither luck nor overlap decides.
     poses = np.array([np.eye(4), pose])
-    match = match.subset(slice(_CLIMBING, None))
+    match = match.subset(slice(climbing, None))
     at_start, at_end = match.target.at(poses, match.points) != NO_DATA
     if np.count_nonzero(at_end) < _FEWEST:
         return False

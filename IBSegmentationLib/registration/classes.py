@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import InputError
 from ..methods import cluster_histogram
-from ..progress import Callback, Progress
+from ..pipeline import segment_volumes
+from ..progress import Callback
 from ..volumes import Volume
 from .images import as_volume
-from .levels import Level, level_of, plain, without_data
+from .levels import Level
 from .matching import NO_DATA
 
 FEW_CLASSES = 5
@@ -37,26 +37,11 @@ def quantise(
 def quantise_volume(
     volume: Volume, classes: int = FEW_CLASSES, *, mask: Volume | None = None, progress: Callback | None = None
 ) -> Volume:
-    """The volume as classes from 1 by rising intensity, and 0 where it has no data, on its own grid.
-
-    There are fewer than `classes` only if the volume has too few distinct values.
-    """
-    if not isinstance(classes, int | np.integer) or not 2 <= classes <= _BINS // 2:
-        raise InputError(f"classes must be a whole number from 2 to {_BINS // 2}, not {classes!r}.")
-    report = Progress(progress, "Quantising")
-    report(0)
-    # The classes stay on the volume's own grid, under its warp.
-    grey = replace(plain(replace(volume, warp=None), "the image")[0], warp=volume.warp)
-    missing = without_data(grey, mask, "auto" if volume.categories is None else None, "the image")[0]
-    report(0.3)
-    level = level_of(grey, missing, None, "the image", _FITTED_VOXELS)
-    thresholds = informative_thresholds(level, [classes])[0]
-    report(0.7)
-    labels = classify(grey.voxels, thresholds)
-    if missing is not None:
-        labels[missing] = NO_DATA
-    report(1)
-    return replace(volume, voxels=labels, categories=None)
+    """The volume as classes from 1 by rising intensity, and 0 where it has no data, on its own grid."""
+    (outcome,) = segment_volumes(
+        "histogram", volume, mask=mask, progress=progress, classes=classes, merge_regions=None, refine=False
+    )
+    return replace(volume, voxels=outcome.result.labels, categories=None)
 
 
 def informative_thresholds(level: Level, counts: Sequence[int]) -> list[np.ndarray]:

@@ -48,16 +48,10 @@ class Level:
 
 def read_level(volume: Volume, mask: Volume | None, name: str, most_voxels: int) -> tuple[Level, list[str]]:
     """The part of a volume that holds data, in at most about `most_voxels` voxels, and notes on what was left out."""
-    volume, notes = plain(volume, name)
+    volume, notes = _plain(volume, name)
     # Inner voxels that share the padding's value go too: they are few, and telling them apart is slow.
     value = surrounding_value(volume.voxels) if volume.categories is None else None
-    missing, padding, excluded = without_data(volume, mask, None if value is None else value.item(), name)
-    return level_of(volume, missing, padding, name, most_voxels), notes + excluded
-
-
-def level_of(
-    volume: Volume, missing: np.ndarray | None, padding: np.ndarray | None, name: str, most_voxels: int
-) -> Level:
+    missing, padding, excluded = _without_data(volume, mask, None if value is None else value.item(), name)
     voxels, ijk_to_ras = volume.voxels, volume.ijk_to_ras
     if missing is not None:
         if missing.size - np.count_nonzero(missing) < _FEWEST_VOXELS:
@@ -79,10 +73,10 @@ def level_of(
     if data.min() == data.max():
         where = "" if missing is None else " where it counts"
         raise InputError(f"{name.capitalize()} has one value only{where}, so there is nothing to register by.")
-    return level
+    return level, notes + excluded
 
 
-def plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
+def _plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
     """The volume in one channel and free of any warp."""
     volume, notes = single_channel([volume], name)
     volume = replace(volume, voxels=checked_array(volume.voxels, name))
@@ -101,7 +95,7 @@ def plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
     return hardened, [*notes, f"{name.capitalize()} was resampled through its non-linear transform."]
 
 
-def without_data(
+def _without_data(
     volume: Volume, mask: Volume | None, padding_value: Padding, name: str
 ) -> tuple[np.ndarray | None, np.ndarray | None, list[str]]:
     """The voxels that do not count, those of them that are padding within the mask, and notes. None means none."""

@@ -9,7 +9,7 @@ from ..progress import Progress
 from .classes import FEW_CLASSES, Quantiser, classify
 from .levels import Level
 from .matching import NO_DATA, ClassMap, Match
-from .poses import moved
+from .poses import moved, points_within
 
 _MORE_CLASSES = 10
 _BODY_POINTS = 4000
@@ -97,8 +97,5 @@ def _match(points: np.ndarray, inner: ClassMap, outer: ClassMap, flat: bool) -> 
 
 
 def _draw(where: np.ndarray, ijk_to_world: np.ndarray, count: int) -> np.ndarray:
-    """Points anywhere within the chosen voxels, which keeps two grids from locking together."""
     random = np.random.default_rng(0)
-    voxels = random.choice(np.flatnonzero(where), count)
-    jitter = (random.random((count, 3)) - 0.5) * (np.array(where.shape[::-1]) > 1)
-    return moved(ijk_to_world, np.column_stack(np.unravel_index(voxels, where.shape)[::-1]) + jitter)
+    return moved(ijk_to_world, points_within(random.choice(np.flatnonzero(where), count), where.shape, random))

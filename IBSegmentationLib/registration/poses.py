@@ -26,3 +26,9 @@ def turns(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
 def distances(poses: np.ndarray, other: np.ndarray, points: np.ndarray) -> np.ndarray:
     """How far apart two poses put the points, on average."""
     return np.linalg.norm(moved(poses - other, points), axis=-1).mean(axis=-1)
+
+
+def points_within(voxels: np.ndarray, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """A point (i, j, k) anywhere in each of the numbered voxels. Centres would make two grids lock together."""
+    jitter = (random.random((len(voxels), 3)) - 0.5) * 0.999 * (np.array(shape[::-1]) > 1)
+    return np.column_stack(np.unravel_index(voxels, shape)[::-1]) + jitter

@@ -49,7 +49,9 @@ def support_for(pair: Pair, pose: np.ndarray, progress: Progress) -> Support:
     lattice = np.array(list(product(reach, reach, [0] if match.flat else reach)))
     # Farthest first, so that a part without features, whose scores all tie, supports nothing.
     lattice = lattice[np.argsort(-np.abs(lattice).max(axis=1), kind="stable")]
-    poses = pose @ shifts(step * lattice)
+    # By whole voxels of the outer volume, so that no shift gains from how the two grids happen to meet.
+    axes = pair.outer.ijk_to_world[:3, :3] * np.rint(step / pair.outer.spacing[::-1])
+    poses = shifts(lattice @ axes.T) @ pose
     strays = []
     for part in _parts(match.points):
         progress(len(strays) / PARTS)
