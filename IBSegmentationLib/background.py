@@ -28,7 +28,9 @@ def _outermost_values(scan: Scan) -> np.ndarray:
     for axis in np.flatnonzero(np.array(shape) > 1):
         lines = np.ix_(*picks[:axis], np.arange(shape[axis]), *picks[axis + 1 :])
         included = np.broadcast_to(True, shape) if scan.included is None else scan.included
-        values, counted = (np.moveaxis(each[lines], axis, -1).reshape(-1, shape[axis]) for each in (scan.values, included))
+        values, counted = (
+            np.moveaxis(each[lines], axis, -1).reshape(-1, shape[axis]) for each in (scan.values, included)
+        )
         used = np.flatnonzero(counted.any(axis=1))
         found += [values[used, counted[used].argmax(axis=1)], values[used, -1 - counted[used, ::-1].argmax(axis=1)]]
     return np.concatenate(found)

@@ -11,7 +11,9 @@ from .errors import InputError
 TOLERANCE = 1e-12
 MOST_SUGGESTED = 24
 # A gain this many times larger than any later one is a cliff.
-_CLIFF = 6
+_CLIFF = 12
+# A gain below this share of all the information is noise.
+_NEGLIGIBLE = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +64,12 @@ def suggested_count(bits: np.ndarray, worthwhile: float) -> int:
     # gains[i] is what count i + 2 adds; a curve that ends has nothing more to add.
     gains = np.append(np.diff(bits), 0)[:MOST_SUGGESTED]
     later = np.maximum.accumulate(gains[::-1])[::-1][1:]
-    shares = gains[:-1] / np.maximum(bits[1 : len(gains)], TOLERANCE)
-    cliff = (gains[:-1] > _CLIFF * later) & (shares > worthwhile / _CLIFF)
-    return int(np.flatnonzero(cliff | (shares >= worthwhile)).max(initial=0)) + 2
+    cliffs = np.flatnonzero((gains[:-1] > _CLIFF * later) & (gains[:-1] > _NEGLIGIBLE * bits[-1]))
+    if len(cliffs):
+        return int(cliffs[-1]) + 2
+    # The first step often just parts the patient from the air, and would dwarf the steps between tissues.
+    gains[0] = min(gains[:2])
+    return int(np.flatnonzero(gains[:-1] >= worthwhile * np.cumsum(gains[:-1])).max(initial=0)) + 2
 
 
 def ratio(bits: np.ndarray | float, of: float) -> np.ndarray:

@@ -19,7 +19,7 @@ from .base import Cut, Fit, JointHistogram
 from .regions import REGION_BINS, Boxes
 
 # The suggested count is the last that adds this share to the information kept.
-_WORTHWHILE = 0.05
+_WORTHWHILE = 0.08
 # With fewer voxels than this, a real relation between two images can look like chance.
 _ENOUGH_TO_JUDGE = 5000
 

@@ -28,7 +28,7 @@ REGION_BINS = 32
 # Several channels have more to tell apart.
 _CHANNEL_BINS = 64
 # The suggested count is the last that adds this share to the information kept.
-_WORTHWHILE = 0.02
+_WORTHWHILE = 0.025
 # The default split. Finer boxes hold too few voxels to have a histogram, and mostly measure noise.
 _MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 20_000, 64, 32
 # The default split chooses its cuts on a lattice of at most this many voxels.

@@ -9,8 +9,8 @@ from ..information import dense, joint_counts
 from ..scan import Scan
 from ..settings import CHANGED_ABOVE
 
-# A pair of class and control bin is suspect when it is this much rarer than if the two were unrelated.
-_RARITY = 0.3
+# A pair of class and control bin is wholly suspect when it is this much rarer than if the two were unrelated.
+_RARITY = 0.4
 # The neighbourhood's radius, in voxels.
 _RADIUS = 1.5
 # Some tissue looks the same before and after, so a changed neighbourhood need not be suspect throughout.
@@ -35,11 +35,11 @@ def change_map(scan: Scan, labels: np.ndarray, count: int, control: Bins) -> np.
 
 
 def _suspicion(table: np.ndarray) -> np.ndarray:
-    """For each label and bin, 0 if the pair is as common as chance or more, rising to 1 if it never occurs."""
+    """For each label and bin, 0 if the pair is as common as chance or more, rising to 1 as it gets rarer."""
     table[0] = 0
     chance = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
     ratio = (table + 1) / (chance + 1)
-    return np.pad(np.maximum(1 - ratio, 0) / (1 + (ratio / _RARITY) ** 4), ((0, 0), (0, 1))).astype(np.float32)
+    return np.pad(np.clip(np.log(ratio) / np.log(_RARITY), 0, 1), ((0, 0), (0, 1))).astype(np.float32)
 
 
 def _look_up_pairs(table: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:

@@ -1,0 +1,1 @@
+"""Commands that measure accuracy and speed beside other tools. They need the evaluation data."""

@@ -1,0 +1,30 @@
+"""Small generated images with known labels."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def blobs(classes, shape=(24, 32, 40), seed=0):
+    """Labels 1 to `classes` in lopsided patches of unequal total size, any class beside any other."""
+    random = np.random.default_rng(seed)
+    fields = ndimage.gaussian_filter(random.normal(size=(classes, *shape)), (0,) + (min(shape) / 7,) * len(shape))
+    fields = fields.reshape(classes, -1)
+    fields = (fields - fields.mean(axis=1, keepdims=True)) / fields.std(axis=1, keepdims=True)
+    return (fields + random.normal(0, 0.25, (classes, 1))).argmax(axis=0).reshape(shape).astype(np.uint8) + 1
+
+
+def scan(labels, levels=None, noise=5.0, seed=0):
+    """Label `k` at `levels[k - 1]`, by default `100 k`, with Gaussian noise."""
+    levels = 100.0 * np.arange(1, labels.max() + 1) if levels is None else np.asarray(levels, float)
+    return (levels[labels - 1] + np.random.default_rng(seed).normal(0, noise, labels.shape)).astype(np.float32)
+
+
+def pair(classes=3, shape=(24, 32, 40), noise=5.0, seed=0):
+    """An image, a control with the classes in another order of brightness, and the labels."""
+    labels = blobs(classes, shape, seed)
+    shuffled = 100.0 * (1 + np.roll(np.arange(classes)[::-1], 1))
+    return scan(labels, None, noise, seed), scan(labels, shuffled, 5.0, seed + 1000), labels
+
+
+def ball(shape, centre, radius):
+    return sum((axis - middle) ** 2 for axis, middle in zip(np.indices(shape), centre, strict=True)) <= radius**2
