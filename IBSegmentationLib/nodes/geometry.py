@@ -131,7 +131,7 @@ def detached(volume: Volume) -> Volume:
 
 def identical(a: Volume, b: Volume) -> bool:
     """Whether the voxels are the same, bit for bit, and in the same place."""
-    if (a.voxels.shape, a.voxels.dtype, a.warp) != (b.voxels.shape, b.voxels.dtype, b.warp):
+    if (a.voxels.shape, a.voxels.dtype, a.warp, a.categories) != (b.voxels.shape, b.voxels.dtype, b.warp, b.categories):
         return False
     bits = f"u{a.voxels.itemsize}"
     return np.allclose(a.ijk_to_ras, b.ijk_to_ras, rtol=1e-12, equal_nan=True) and np.array_equal(

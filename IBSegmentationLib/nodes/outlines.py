@@ -14,6 +14,7 @@ from ..volumes import Category, Volume
 from .geometry import Node, array_to_ras, grid_around, matrix_from, placement, voxels_of
 from .inputs import Input, called, is_a, read_voxels
 from .layers import LABELMAP, Segments, by_layer, covered, segments_of
+from .segmentations import is_ours
 
 _SEGMENTATION = "vtkMRMLSegmentationNode"
 _LABELMAP_NODE = "vtkMRMLLabelMapVolumeNode"
@@ -29,25 +30,29 @@ def mask_input(mask: Any, scans: Sequence[Volume]) -> Input:
         return Input.of(mask, "mask", lambda: read_voxels(mask, "mask"))
     if is_a(mask, "vtkMRMLMarkupsROINode"):
         return Input.of(mask, "mask", lambda: _read_box(mask, scans))
-    segment_ids: tuple[str, ...]
     if isinstance(mask, (tuple, list)) and len(mask) == 2 and is_a(mask[0], _SEGMENTATION):
-        node, segment_ids = mask[0], (_segment_id(*mask),)
-    elif is_a(mask, _SEGMENTATION):
-        node, segment_ids = mask, tuple(segments_of(mask))
-    else:
-        raise InputError(
-            "The mask must be a labelmap node, an ROI node, a segmentation node or a pair of a segmentation node and "
-            f"a segment's ID or name, not {called(mask)}."
-        )
-    return Input.of(node, "mask", lambda: _read_union(node, segment_ids, scans[0]), segment_ids)
+        node, chosen = mask[0], (_segment_id(*mask),)
+        return Input.of(node, "mask", lambda: _read_union(node, chosen, scans[0]), chosen)
+    if is_a(mask, _SEGMENTATION):
+        present = tuple(segments_of(mask))
+        return Input.of(mask, "mask", lambda: _read_union(mask, _with_added(mask, present), scans[0]), present)
+    raise InputError(
+        "The mask must be a labelmap node, an ROI node, a segmentation node or a pair of a segmentation node and a "
+        f"segment's ID or name, not {called(mask)}."
+    )
 
 
 def categories_input(node: Node, image: Volume) -> Input:
     """A segmentation or a labelmap as the control."""
     if is_a(node, _LABELMAP_NODE):
         return Input.of(node, "control", lambda: replace(read_voxels(node, "control"), categories=_named_labels(node)))
-    segment_ids = tuple(segments_of(node))
-    return Input.of(node, "control", lambda: _read_categories(node, segment_ids, image), segment_ids)
+    present = tuple(segments_of(node))
+    return Input.of(node, "control", lambda: _read_categories(node, _with_added(node, present), image), present)
+
+
+def _with_added(node: Node, earlier: tuple[str, ...]) -> tuple[str, ...]:
+    """Also the segments that the user has added since. Those that a run has written into the node do not count."""
+    return earlier + tuple(key for key, each in segments_of(node).items() if not (key in earlier or is_ours(each)))
 
 
 def _segment_id(node: Node, wanted: str) -> str:

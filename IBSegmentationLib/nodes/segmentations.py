@@ -43,6 +43,10 @@ def edited_segments(output: Node | None) -> list[str]:
     return [ours[segment_id].GetName() for segment_id in _edited(ours)]
 
 
+def is_ours(segment: Any) -> bool:
+    return bool(segment.HasTag(_OURS))
+
+
 def check_segmentation(node: Node) -> None:
     source = node.GetSegmentation().GetSourceRepresentationName()
     if source != LABELMAP and segments_of(node):
@@ -142,7 +146,7 @@ def _tag(segment: Any, name: str) -> str:
 
 
 def _ours(segments: Segments) -> Segments:
-    return {segment_id: segment for segment_id, segment in segments.items() if segment.HasTag(_OURS)}
+    return {segment_id: segment for segment_id, segment in segments.items() if is_ours(segment)}
 
 
 def _edited(ours: Segments) -> list[str]:

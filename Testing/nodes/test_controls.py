@@ -109,6 +109,23 @@ def test_a_control_that_is_also_the_output_is_kept(image, control, output):
     assert [each[3] for each in contents(output, image)[:3]] == [each[3] for each in before]
 
 
+@pytest.mark.parametrize("role", ["control", "mask"])
+def test_a_segment_added_by_the_user_makes_the_job_stale_and_its_own_result_does_not(image, control, output, role):
+    paint(output, "brain", TISSUES > 1, image)
+    job = nodes.prepare(image, "one-sided", **{"control": control, role: output}, classes=2)
+    nodes.commit(job, job.run(), output)
+    assert not job.is_stale()
+    paint(output, "more", TISSUES == 1, image)
+    assert job.is_stale()
+
+
+def test_renaming_a_segment_of_the_control_makes_the_job_stale(image, output):
+    paint(output, "brain", TISSUES > 1, image)
+    job = nodes.prepare(image, "one-sided", output)
+    output.GetSegmentation().GetSegment("brain").SetName("Tumour")
+    assert job.is_stale()
+
+
 def test_an_empty_segmentation_is_no_control(image, output):
     with pytest.raises(InputError, match="control is empty"):
         one_sided(image, output)
