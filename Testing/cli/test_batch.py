@@ -137,7 +137,7 @@ def test_nothing_saved_or_printed_holds_header_text(head, batch):
     save_series(Path("ct"), head.image.voxels, SeriesDescription="Secret scan")
     save_series(Path("ct"), RAMP, first_number=90, SeriesInstanceUID="1.2.3.2", SeriesNumber=7, Modality="SECRET")
     printed = batch("case,image,series\nunchosen,ct,\nchosen,ct,1\n", status=1)
-    assert "holds 2 series" in printed["unchosen"]
+    assert "holds 2 series. Choose one with the column series" in printed["unchosen"]
     assert printed["chosen"] == "done."
     saved = [path.read_bytes() for path in Path("out").rglob("*") if path.is_file()]
     cells = list(openpyxl.load_workbook("out/summary.xlsx").active.values)

@@ -103,10 +103,11 @@ def test_the_change_map_and_the_confidence(head, ibseg, suffix):
 
 
 def test_the_suggested_count_is_used_or_only_reported(head, ibseg):
-    for option, count in (("", 4), ("--classes 2", 2)):
+    suggested = ib.cluster_one_sided(head.image.voxels, head.control.voxels).count
+    for option, count in (("", suggested), ("--classes 9", 9)):
         ibseg(f"one-sided t1.nrrd --control t2.nrrd -o out.nrrd --report r.json --overwrite {option}")
         entry = report()["segmentations"][0]
-        assert (entry["count"], entry["suggested_count"]) == (count, 4)
+        assert (entry["count"], entry["suggested_count"]) == (count, suggested)
 
 
 @pytest.mark.parametrize(

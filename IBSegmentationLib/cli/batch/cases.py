@@ -107,9 +107,9 @@ def _case(row: Row, home: Path, stem: str, defaults: Defaults, destination: Dest
     has_maps = method.count == "classes" and settings.get("refine", SETTINGS["refine"].default)
     case = Case(
         method.name,
-        images=sources(paths("image"), *parts(""), "--"),
+        images=sources(paths("image"), *parts(""), "the column "),
         output=destination.folder / f"{stem}{destination.suffix}",
-        controls=sources(paths("control"), *parts("control_"), "--control-"),
+        controls=sources(paths("control"), *parts("control_"), "the column control_"),
         mask=next(iter(paths("mask")), None),
         mask_segments=tuple(row.cells.get("mask_segment", ())),
         align=align,

@@ -1,5 +1,6 @@
 """Runs cases on local processes or on a Dask cluster, and outlives the death of any worker."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -113,6 +114,8 @@ def _cluster(address: str, overwrite: bool) -> Iterator[Runner]:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    # Dask would log a page of traceback for a lost scheduler, which is reported in one line below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with client:
         if not client.nthreads():
             say("Waiting for a worker to join the cluster.")

@@ -35,7 +35,7 @@ def clear_summary(folder: Path, table: Path, overwrite: bool) -> None:
 
 
 def write_summary(folder: Path, verdicts: Mapping[str, Verdict], overwrite: bool) -> None:
-    rows = [[row.get(heading) for heading in _HEADINGS] for case in verdicts.items() for row in _rows(*case)]
+    rows = [[_rounded(row.get(heading)) for heading in _HEADINGS] for case in verdicts.items() for row in _rows(*case)]
     writers = {
         folder / name: partial(write, rows) for name, write in zip(_NAMES, (_write_csv, _write_xlsx), strict=True)
     }
@@ -51,6 +51,10 @@ def _rows(name: str, verdict: Verdict) -> Iterator[dict[str, Any]]:
     for scan, entry in zip(("image", "control"), verdict.report["segmentations"], strict=False):
         for segment in entry["segments"]:
             yield entry | segment | case | {"scan": scan, "segment": segment["name"]}
+
+
+def _rounded(cell: Any) -> Any:
+    return float(f"{cell:.7g}") if isinstance(cell, float) else cell
 
 
 def _write_csv(rows: list[list[Any]], path: Path) -> None:

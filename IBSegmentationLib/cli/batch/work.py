@@ -50,6 +50,8 @@ def process(case: Case, stem: str, overwrite: bool) -> Verdict:
         return Verdict(None, error.without_quotes)
     except (InputError, OSError) as error:
         return Verdict(None, str(error))
+    except UnicodeEncodeError:
+        return Verdict(None, "This system's file names cannot hold its name. Set PYTHONUTF8=1, or rename the case.")
     except MemoryError:
         return Verdict(None, OUT_OF_MEMORY)
     except Exception as error:
