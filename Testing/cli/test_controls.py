@@ -96,7 +96,7 @@ def test_the_change_map_and_the_confidence(head, ibseg, suffix):
         assert_allclose(written, values, atol=1e-5)
         assert_allclose(ijk_to_ras, grid, atol=1e-5)
     changed = load(f"change{suffix}")[0] > 0.5
-    assert cavity[changed].mean() > 0.7
+    assert ib.metrics.dice(changed, cavity) > 0.7
     entry = report()["segmentations"][0]
     assert entry["changed_ml"] == pytest.approx(changed.sum() * 2.5**3 / 1000)
     assert f"Differs between the two scans: {entry['changed_ml']:.1f} mL" in printed

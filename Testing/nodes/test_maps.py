@@ -5,6 +5,7 @@ import pytest
 import slicer
 
 from IBSegmentationLib import InputError, nodes
+from IBSegmentationLib.metrics import dice
 from Testing.nodes.building import (
     OBLIQUE,
     add_linear,
@@ -40,7 +41,7 @@ def result(image):
 def test_the_maps_lie_on_the_volume(image, result):
     change, confidence = result.change_volume(), result.confidence_volume()
     assert np.array_equal(slicer.util.arrayFromVolume(change), result.change)
-    assert CAVITY[result.change > 0.5].mean() > 0.7
+    assert dice(result.change > 0.5, CAVITY) > 0.7
     assert np.array_equal(slicer.util.arrayFromVolume(confidence), result.confidence)
     for node in (change, confidence):
         assert node.GetParentTransformNode() is image.GetParentTransformNode()
