@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from .blocks import look_up, tally
+from .blocks import look_up
 from .fits.base import Cut, Fit
 from .fits.regions import RegionFit
 from .progress import Progress
+from .statistics import Totals
 from .subject import Subject
 
 
@@ -15,9 +16,9 @@ def labels_of(fit: Fit, cut: Cut, subject: Subject, refine: bool, progress: Prog
     if not refine or cut.count == 1:
         labels = look_up(cut.labels, cut.atoms)
     elif isinstance(fit, RegionFit):
-        labels = fit.refined(cut.count, progress.part(0, 0.95))
+        labels = _in_order(fit.refined(cut.count, progress.part(0, 0.95)), cut, subject)
     else:
-        labels = _refined_classes(fit, cut, subject, progress.part(0.3, 0.95))
+        labels = _in_order(subject.refiner.labels(*_intervals(fit, cut), progress.part(0.3, 0.95)), cut, subject)
     progress(1)
     return labels
 
@@ -28,16 +29,24 @@ def confidence_of(fit: Fit, cut: Cut, subject: Subject) -> np.ndarray:
     return subject.refiner.confidence(*_intervals(fit, cut))
 
 
-def _refined_classes(fit: Fit, cut: Cut, subject: Subject, progress: Progress) -> np.ndarray:
-    labels = subject.refiner.labels(*_intervals(fit, cut), progress)
+def _in_order(labels: np.ndarray, cut: Cut, subject: Subject) -> np.ndarray:
+    """Refined labels with no class lost, numbered by rising mean intensity."""
     # A class of scattered voxels can be outvoted everywhere. It then keeps its own, which may empty another in turn.
-    restored = np.zeros(cut.count + 1, bool)
-    restored[0] = True
-    while (lost := (tally(labels, cut.count + 1) == 0) & ~restored).any():
+    restored = np.arange(cut.count + 1) == 0
+    while True:
+        totals = Totals.of(labels, subject.scan.given_values, cut.count + 1)
+        lost = (totals.sizes == 0) & ~restored
+        if not lost.any():
+            break
         raw = look_up(cut.labels, cut.atoms)
         np.copyto(labels, raw, where=look_up(lost, raw))
         restored |= lost
-    return labels
+
+    # Another scan may have no voxel of some class, which then keeps its number.
+    present = np.flatnonzero(totals.sizes[1:]) + 1
+    numbers = np.arange(cut.count + 1, dtype=labels.dtype)
+    numbers[present] = present[Totals(totals.sizes[present], totals.sums[present]).ranks() - 1]
+    return labels if np.all(numbers[:-1] < numbers[1:]) else look_up(numbers, labels)
 
 
 def _intervals(fit: Fit, cut: Cut) -> tuple[np.ndarray, np.ndarray]:

@@ -105,8 +105,7 @@ class Result:
     def statistics(self) -> Statistics:
         """Of the intensities as they were given; with several channels, of the first."""
         scan = self._subject.scan
-        values = scan.values if scan.uncorrected is None else scan.uncorrected
-        return statistics_of(scan.cropped(self.labels), values, self.count)
+        return statistics_of(scan.cropped(self.labels), scan.given_values, self.count)
 
     @cached_property
     def confidence(self) -> np.ndarray | None:

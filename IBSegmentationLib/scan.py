@@ -36,6 +36,11 @@ class Scan:
         """The first channel."""
         return self.channels[0]
 
+    @property
+    def given_values(self) -> np.ndarray:
+        """The first channel, as it was given."""
+        return self.values if self.uncorrected is None else self.uncorrected
+
     @cached_property
     def voxels(self) -> int:
         return self.values.size if self.included is None else int(np.count_nonzero(self.included))

@@ -103,15 +103,12 @@ class RegionFit(Fit):
         """The labels after the spatial stage, which works on finer regions first and then regroups them."""
         scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self.curve.counts) // 4)
         if count >= fine:
-            labels = self._onto_anatomy(self._raw(count), count, _ROUNDS, progress)
-        else:
-            if self._regrouping is None:
-                labels = self._onto_anatomy(self._raw(fine), fine, _ROUNDS, progress.part(0, 0.7))
-                self._regrouping = Regrouping(labels, fine, self.bins, scan.spacing)
-            labels = look_up(self._regrouping.groups(count), self._regrouping.labels)
-            labels = self._onto_anatomy(labels, count, _LAST_ROUNDS, progress.part(0.7, 1))
-        totals = Totals.of(labels, scan.values, count + 1)
-        return look_up(np.insert(Totals(totals.sizes[1:], totals.sums[1:]).ranks(), 0, 0), labels)
+            return self._onto_anatomy(self._raw(count), count, _ROUNDS, progress)
+        if self._regrouping is None:
+            labels = self._onto_anatomy(self._raw(fine), fine, _ROUNDS, progress.part(0, 0.7))
+            self._regrouping = Regrouping(labels, fine, self.bins, scan.spacing)
+        labels = look_up(self._regrouping.groups(count), self._regrouping.labels)
+        return self._onto_anatomy(labels, count, _LAST_ROUNDS, progress.part(0.7, 1))
 
     def _raw(self, count: int) -> np.ndarray:
         return look_up(_labels(self._totals, self._hierarchy.regions(count)), self._boxes)

@@ -31,12 +31,13 @@ class BiasField:
         layers, rows, columns = (_powers(np.arange(side), side) for side in self.shape)
         planes = np.einsum("abc,bj,ck->ajk", self.coefficients, rows, columns, optimize=True).astype(np.float32)
         weights = layers.astype(np.float32)
-        corrected = np.empty(self.shape, np.float32)
+        corrected = np.empty(self.shape, np.result_type(values.dtype, np.float32))
 
         def correct(span: slice) -> None:
             field = np.einsum("ai,ajk->ijk", weights[:, span], planes)
             np.exp(np.clip(field, *self.limits, out=field), out=field)
-            np.divide(values[span], field, out=corrected[span])
+            with np.errstate(over="ignore"):
+                np.divide(values[span], field, out=corrected[span])
 
         for_each(correct, spans(self.shape[0], BLOCK // planes[0].size))
         return corrected
@@ -45,7 +46,7 @@ class BiasField:
 def estimate_bias(patches: Patches) -> BiasField | None:
     """None where the image is too small, or has negative values as CT does, which no factor can explain."""
     values = patches.values
-    means = values.mean(axis=0)
+    means = values.mean(axis=0, dtype=float) - patches.scaled(np.zeros(1))
     bright = np.quantile(means, 0.95)
     if bright <= 0 or np.mean(means < -0.05 * bright) > 0.05:
         return None

@@ -14,7 +14,7 @@ from ..blocks import index_type
 from ..progress import Progress
 from ..scan import Scan
 from .fusion import Fusion
-from .patches import LARGEST, Patches, neighbour_weights
+from .patches import Patches, neighbour_weights
 from .tiles import Tile, for_each_tile
 
 # The prior on tissue: how strongly a voxel's place on the ladder is tied to each neighbour's, as a precision. The
@@ -53,14 +53,12 @@ class ClassRefiner:
     def __init__(self, scan: Scan, control: Bins | None) -> None:
         self._scan, self._weights = scan, neighbour_weights(scan)
         patches = Patches(scan)
-        low, self._origin, high = np.quantile(patches.values[patches.centre], (0.01, 0.5, 0.99))
-        self._unit = (high - low) or np.ptp(patches.values) or 1.0
-        values = self._scaled(patches.values)
-        self._noise = patches.noise(patches.values.mean(axis=0)) / self._unit
+        values, self._scaled = patches.values, patches.scaled
+        self._noise = patches.noise(values.mean(axis=0))
         self._fusion = None if control is None else Fusion(patches, values, self._noise, control)
         if self._fusion is not None:
             values = self._fusion.patch_values
-        means = values.mean(axis=0)
+        means = values.mean(axis=0, dtype=float)
         order = np.argsort(means)
         self._means, self._unevenness, self._noise = means[order], values.std(axis=0)[order], self._noise[order]
 
@@ -75,14 +73,6 @@ class ClassRefiner:
         confidence = np.zeros(self._scan.values.shape, np.float32)
         self._fill(confidence, self._ladder(thresholds, medians), Progress())
         return confidence
-
-    def _scaled(self, values: np.ndarray) -> np.ndarray:
-        """Intensities in a range that single precision serves well, whatever their own."""
-        exact = np.result_type(values.dtype, np.float32).type
-        with np.errstate(all="ignore"):
-            scaled = np.subtract(values, exact(self._origin), dtype=exact)
-            scaled /= exact(min(self._unit, LARGEST))
-        return np.clip(scaled, -1e9, 1e9, out=scaled)
 
     def _ladder(self, thresholds: np.ndarray, medians: np.ndarray) -> _Ladder:
         """Moves each boundary towards the intensity of a voxel that is half one pure tissue and half the other."""

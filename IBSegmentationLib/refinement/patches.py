@@ -12,8 +12,6 @@ from ..scan import Scan
 
 _PATCHES = 50_000
 _NOISE_LEVELS = 8
-# Intensities are clipped here, so that their squares stay finite.
-LARGEST = 1e100
 _FEWEST_PER_LEVEL = 200
 
 
@@ -56,6 +54,12 @@ class Patches:
         np.copyto(self.indices, centres, where=~valid)
         self.whole = valid.all(axis=0)
 
+        intensities = self.of(scan.values)
+        ordered = np.sort(intensities[self.centre]).astype(float)
+        low, self._origin, high = ordered[(np.array([0.01, 0.5, 0.99]) * len(ordered)).astype(int)]
+        self._unit = (high / 2 - low / 2) or (ordered[-1] / 2 - ordered[0] / 2) or 1.0
+        self.values = self.scaled(intensities).astype(np.float32, copy=False)
+
     def of(self, volume: np.ndarray) -> np.ndarray:
         return volume.take(self.indices)
 
@@ -64,9 +68,13 @@ class Patches:
         """The places that share a face with the centre."""
         return np.flatnonzero(np.abs(self.offsets).sum(axis=1) == 1)
 
-    @cached_property
-    def values(self) -> np.ndarray:
-        return np.clip(self.of(self.scan.values).astype(float), -LARGEST, LARGEST)
+    def scaled(self, intensities: np.ndarray) -> np.ndarray:
+        """On the scale of `values`, which single precision serves well whatever the image's own."""
+        exact = np.result_type(intensities.dtype, np.float32).type
+        with np.errstate(all="ignore"):
+            scaled = np.subtract(intensities, exact(self._origin), dtype=exact)
+            scaled /= max(exact(self._unit), np.finfo(exact).tiny)
+        return np.clip(scaled, -1e9, 1e9, out=scaled)
 
     def gradient(self, values: np.ndarray) -> np.ndarray:
         """The squared difference between opposite faces. White noise in it is independent of that in `noise`."""
@@ -76,7 +84,7 @@ class Patches:
     @cached_property
     def _noise_by_level(self) -> tuple[np.ndarray, np.ndarray]:
         usable = self.whole if self.whole.mean() > 0.05 else slice(None)
-        values = self.values[:, usable]
+        values = self.values[:, usable].astype(float)
         means, gradient = values.mean(axis=0), self.gradient(values)
         deviations = (values[self.centre] - means) / np.sqrt(max(1 - 1 / len(values), 0.5))
         groups = np.array_split(np.argsort(means), np.clip(len(means) // _FEWEST_PER_LEVEL, 1, _NOISE_LEVELS))
