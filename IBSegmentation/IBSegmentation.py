@@ -44,6 +44,8 @@ class IBSegmentation(ScriptedLoadableModule):
         import qSlicerSegmentationsEditorEffectsPythonQt as effects
         import SampleData
 
+        slicer.mrmlScene.AddObserver(slicer.vtkMRMLScene.EndImportEvent, _on_scene_loaded)
+
         effect = effects.qSlicerSegmentEditorScriptedEffect(None)
         effect.setPythonSource((Path(__file__).parent / "IBSegmentationEffect" / "IBSegmentationEffect.py").as_posix())
         effect.self().register()
@@ -58,6 +60,12 @@ class IBSegmentation(ScriptedLoadableModule):
                 customDownloader=_add_sample,
                 thumbnailFileName=self.resourcePath(f"Icons/{name}.png"),
             )
+
+
+def _on_scene_loaded(*_event: object) -> None:
+    from IBSegmentationPanel.scene import show_what_a_preview_hid
+
+    show_what_a_preview_hid()
 
 
 def _add_sample(source: Any) -> None:

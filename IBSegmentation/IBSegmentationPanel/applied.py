@@ -54,8 +54,7 @@ class Applied:
         else:
             self._loans.set(output.GetDisplayNode(), "Visibility", 1)
         for node in dict.fromkeys([*self.outputs[1:], *covered]):
-            if node is not output and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
-                hide(node, self._loans)
+            if node is not output and hide(node, self._loans):
                 note = _("{name} is hidden, as it would cover the result. Show it in the Data module.")
                 self.notes.append(note.format(name=node.GetName()))
         self._show_map(overlay)

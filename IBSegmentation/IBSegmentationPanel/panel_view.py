@@ -10,7 +10,7 @@ from .panel import PanelPresenter
 from .view import View
 from .widgets import Form, column_of, message_label, named, row_of, section, show_entries, show_message
 
-_TABLE_HEIGHT = 150
+_TABLE_HEIGHT = 140
 
 
 class PanelView(View[PanelPresenter]):
@@ -82,7 +82,11 @@ class PanelView(View[PanelPresenter]):
         self._results.add("plot", _("Plot"), _("Opens a plot view in the layout while there is a fit."), self._plot)
 
         self._table = named(slicer.qMRMLTableView(), "table")
-        self._table.minimumHeight = _TABLE_HEIGHT
+        self._table.minimumHeight = self._table.maximumHeight = _TABLE_HEIGHT
+        self._table.toolTip = _(
+            "A class is named after its thresholds. Refining lets neighbours decide too, so its lowest and highest "
+            "voxels may lie beyond them."
+        )
         tip = _("Make surfaces of the segments for the 3-D view. That can take several seconds.")
         self._in_3d = wiring.button("show_3d", _("Show 3D"), tip, lambda: presenter.set_3d(self._in_3d.checked))
         self._in_3d.checkable = True

@@ -25,12 +25,12 @@ class Plot:
 
     def __init__(self) -> None:
         self.node: Any = None
-        self.loans = Loans()
+        self._loans = Loans()
         self._parts: list[Any] = []
 
     def show(self, chart: Chart | None) -> None:
         if chart is None:
-            self.loans.give_back()
+            self._loans.give_back()
             shown, self.node, self._parts = (self.node, *self._parts), None, []
             remove(*shown)
             return
@@ -56,10 +56,10 @@ class Plot:
     def _put_in_layout(self) -> None:
         if layout := slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode"):
             with_plot = slicer.modules.plots.logic().GetLayoutWithPlot(layout.GetViewArrangement())
-            self.loans.set(layout, "ViewArrangement", with_plot)
+            self._loans.set(layout, "ViewArrangement", with_plot)
         # Slicer makes the view as the layout changes.
         if view := slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLPlotViewNode"):
-            self.loans.set(view, "PlotChartNodeID", self.node.GetID())
+            self._loans.set(view, "PlotChartNodeID", self.node.GetID())
 
     def _add(self, series: Series) -> Any:
         table = add_temporary("vtkMRMLTableNode", series.name)

@@ -35,7 +35,7 @@ class Report:
 class Presenter(ABC):
     """A view passes the user's actions to these methods and to `choices`, and redraws itself from `on_change`.
 
-    While `needs_polling`, it must also call `poll` from a timer with no delay.
+    While `needs_polling`, it must also call `poll` from a timer with no delay, and show `progress` after each call.
     """
 
     def __init__(self, get_choices: Callable[[], Choices]) -> None:
@@ -45,7 +45,7 @@ class Presenter(ABC):
         self.fit: Fit | None = None
         self.cut: Cut | None = None
         self.previewing = False
-        self.plot = Plot()
+        self._plot = Plot()
         self.table: Any = None
         self._get_choices = get_choices
         self._preview = Preview()
@@ -55,7 +55,6 @@ class Presenter(ABC):
         self._acting = False
         self._applying = False
         self._suspect = False
-        self._told_progress = (0, "")
         # The job that is running or has been fitted, and the choices that it was made from.
         self._job: nodes.Job | None = None
         self._basis: Any = None
@@ -180,14 +179,11 @@ class Presenter(ABC):
         settled = not self._scene.unsettled
         if self._suspect and settled:
             self._suspect = False
-            if self._job:
-                with self._action():
+            with self._action():
+                if self._job:
                     self._check_inputs(self._job)
         for worker in self._workers:
             worker.poll(may_act=settled)
-        if settled and (self.progress != self._told_progress or not self.needs_polling):
-            self._told_progress = self.progress
-            self.on_change()
 
     # Fitting and cutting
 
@@ -261,7 +257,7 @@ class Presenter(ABC):
             return
         self._on_show = wanted
         if cut.final:
-            self.plot.show(chart_of(option("plot"), fit, cut))
+            self._plot.show(chart_of(option("plot"), fit, cut))
         if not self.previewing:
             return
         too_many = cut.result.count > MAX_SEGMENTS
@@ -287,7 +283,7 @@ class Presenter(ABC):
         self._job = self._basis = self._on_show = self.fit = self.cut = None
         self._applying = self.previewing = False
         self._hide_preview()
-        self.plot.show(None)
+        self._plot.show(None)
 
     def _end(self, reason: str) -> None:
         with self._action():
@@ -340,8 +336,8 @@ class Presenter(ABC):
 
     def _on_input_touched(self) -> None:
         # The voxels are compared at the next poll, once whoever is changing them has finished.
-        self._suspect = True
-        if not (self._acting or self._scene.unsettled):
+        already, self._suspect = self._suspect, True
+        if not (already or self._acting or self._scene.unsettled):
             self.on_change()
 
     def on_scene_closing(self) -> None:
@@ -362,11 +358,6 @@ class Presenter(ABC):
 
     def on_node_added(self, node: Any) -> None:  # noqa: B027
         """Nothing to do, unless a subclass offers the node."""
-
-    def on_saving(self, under_way: bool) -> None:
-        # A saved scene gets the views as they were before the preview.
-        for loans in (self._preview.loans, self.plot.loans):
-            loans.pause(under_way)
 
 
 def summary(name: str, result: Any, changed_millilitres: float | None = None) -> str:

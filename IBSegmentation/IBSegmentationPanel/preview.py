@@ -9,7 +9,7 @@ from IBSegmentationLib import nodes
 from IBSegmentationLib.nodes.maps import write_map
 
 from .fitting import Cut
-from .scene import Loans, add_temporary, in_scene, remove, slice_views
+from .scene import HIDDEN_BY_PREVIEW, Loans, add_temporary, in_scene, remove, slice_views
 
 # For each map, its colours, and the values that are worth showing: where it has changed, and where it is in doubt.
 _MAP_LOOKS = {
@@ -25,8 +25,10 @@ class Preview:
 
     def __init__(self, faint: bool = False) -> None:
         self.node: Any = None
-        self.loans = Loans()
+        self._loans = Loans()
         self.faint = faint
+        self._display: Any = None  # outlives the node if the user deletes that
+        self._hidden: list[Any] = []
         self._cut: Cut | None = None
         self._map: Any = None
         self._map_values: Any = None
@@ -36,9 +38,12 @@ class Preview:
         if self.node is None:
             name = _("{volume} preview").format(volume=volume.GetName())
             self.node = add_temporary("vtkMRMLSegmentationNode", name)
-            show_behind(volume, self.loans)
+            self._display = self.node.GetDisplayNode()
+            show_behind(volume, self._loans)
         for node in covered:
-            hide(node, self.loans)
+            if hide(node, self._loans):
+                node.GetDisplayNode().SetAttribute(HIDDEN_BY_PREVIEW, "1")
+                self._hidden.append(node.GetDisplayNode())
         if cut is not self._cut:
             self.node.RemoveClosedSurfaceRepresentation()
             nodes.write_labels(self.node, cut.result.labels, volume, cut.segments)
@@ -48,12 +53,14 @@ class Preview:
         if values is not self._map_values:
             self._show_map(values, volume, overlay)
         faint = self.faint or values is not None or (bool(overlay) and not cut.final)
-        self.node.GetDisplayNode().SetOpacity2DFill(_FAINT_FILL if faint else _USUAL_FILL)
+        self._display.SetOpacity2DFill(_FAINT_FILL if faint else _USUAL_FILL)
 
     def remove(self) -> None:
-        self.loans.give_back()
-        shown = (self.node, self._map)
-        self.node = self._cut = self._map = self._map_values = None
+        self._loans.give_back()
+        while self._hidden:
+            self._hidden.pop().RemoveAttribute(HIDDEN_BY_PREVIEW)
+        shown = (self.node, self._display, self._map)
+        self.node = self._display = self._cut = self._map = self._map_values = None
         remove(*shown)
 
     def _show_map(self, values: Any, volume: Any, kind: str) -> None:
@@ -61,11 +68,11 @@ class Preview:
         if values is None:
             for view in slice_views():
                 if view.GetForegroundVolumeID() == self._map.GetID():
-                    self.loans.set(view, "ForegroundVolumeID", None)
+                    self._loans.set(view, "ForegroundVolumeID", None)
             return
         if not in_scene(self._map):
             self._map = add_temporary("vtkMRMLScalarVolumeNode", _("Preview overlay"))
-        show_in_front(write_map(values, volume, kind, self._map), kind, self.loans)
+        show_in_front(write_map(values, volume, kind, self._map), kind, self._loans)
 
 
 def show_behind(volume: Any, loans: Loans) -> None:
@@ -90,13 +97,16 @@ def make_faint(output: Any, loans: Loans) -> None:
         loans.set(output.GetDisplayNode(), "Opacity2DFill", _FAINT_FILL)
 
 
-def hide(node: Any, loans: Loans) -> None:
-    """Take a segmentation or a labelmap out of the views. Any other node stays."""
-    if node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
-        loans.set(node.GetDisplayNode(), "Visibility", 0)
+def hide(node: Any, loans: Loans) -> bool:
+    """Take a segmentation or a labelmap out of the views, and say whether it was a visible segmentation."""
+    display = node.GetDisplayNode() if node.IsA("vtkMRMLSegmentationNode") else None
+    was_visible = bool(display and display.GetVisibility())
+    if was_visible:
+        loans.set(display, "Visibility", 0)
     for view in slice_views():
         if view.GetLabelVolumeID() == node.GetID():
             loans.set(view, "LabelVolumeID", None)
+    return was_visible
 
 
 def has_surfaces(node: Any) -> bool:

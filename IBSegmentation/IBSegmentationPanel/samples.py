@@ -7,8 +7,10 @@ import numpy as np
 import slicer
 from scipy.spatial.transform import Rotation
 
-from IBSegmentationLib.phantom import head_pair
+from IBSegmentationLib.phantom import HeadPair, head_pair
 from IBSegmentationLib.volumes import Volume
+
+_CAVITY_RAS, _CAVITY_RADIUS_MM = (48, 12, 14), 16
 
 
 def add_phantom(size: int = 96) -> list[Any]:
@@ -18,17 +20,25 @@ def add_phantom(size: int = 96) -> list[Any]:
 
 
 def add_resection(size: int = 96) -> list[Any]:
-    """A scan with fluid where the tumour was, and a preoperative one with the head in another pose."""
+    """A scan part of the way through a resection, and a preoperative one with the head in another pose."""
     head = head_pair(size)
-    tumour, fluid = (head.labels == head.names.index(name) + 1 for name in ("Tumour", "Fluid"))
-    voxels = head.image.voxels.copy()
-    voxels[tumour] = np.random.default_rng(0).choice(voxels[fluid], np.count_nonzero(tumour))
+    voxels, removed = head.image.voxels.copy(), cavity(head)
+    fluid = voxels[head.labels == head.names.index("Fluid") + 1]
+    voxels[removed] = np.random.default_rng(0).choice(fluid, np.count_nonzero(removed))
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = Rotation.from_euler("xz", (8, 12), degrees=True).as_matrix(), (9, -12, 6)
     return _add(
         replace(head.image, voxels=voxels, name="Intraoperative T1"),
         replace(head.control, ijk_to_ras=pose @ head.control.ijk_to_ras, name="Preoperative T2"),
     )
+
+
+def cavity(head: HeadPair) -> np.ndarray:
+    """The tissue in a ball that reaches from the cortex into the tumour."""
+    matrix = head.image.ijk_to_ras
+    ras = np.moveaxis(np.indices(head.labels.shape)[::-1], 0, -1) @ matrix[:3, :3].T + matrix[:3, 3]
+    tissue = head.labels > head.names.index("Fluid") + 1
+    return tissue & (np.linalg.norm(ras - _CAVITY_RAS, axis=-1) < _CAVITY_RADIUS_MM)
 
 
 def _add(*scans: Volume) -> list[Any]:

@@ -10,6 +10,7 @@ Scene = slicer.vtkMRMLScene
 
 # Observer priorities, to hear of a change before or after the node selectors do.
 _FIRST, _LAST = 100.0, -100.0
+HIDDEN_BY_PREVIEW = "IBSegmentation.hiddenByPreview"
 _TEMPORARY = "IBSegmentation.temporary"
 _CONTENT_EVENTS = (
     vtk.vtkCommand.ModifiedEvent,
@@ -30,8 +31,6 @@ class SceneListener(Protocol):
 
     def on_node_added(self, node: Any) -> None: ...
 
-    def on_saving(self, under_way: bool) -> None: ...
-
 
 class SceneWatcher:
     """While `unsettled`, nodes are coming and going, and selectors jump between them by themselves."""
@@ -49,8 +48,6 @@ class SceneWatcher:
             (Scene.NodeAboutToBeRemovedEvent, self._on_node_leaving, _FIRST),
             (Scene.NodeRemovedEvent, self._on_node_left, _LAST),
             (Scene.NodeAddedEvent, self._on_node_added, _LAST),
-            (Scene.StartSaveEvent, lambda *_: listener.on_saving(True), _FIRST),
-            (Scene.EndSaveEvent, lambda *_: listener.on_saving(False), _LAST),
         ):
             self._observers.addObserver(slicer.mrmlScene, event, callback, priority=priority)
 
@@ -145,7 +142,6 @@ class Loans:
 
     def __init__(self) -> None:
         self._loans: dict[tuple[Any, str], tuple[Any, Any]] = {}
-        self._paused: dict[tuple[Any, str], Any] = {}
 
     def set(self, node: Any, name: str, value: Any) -> None:
         """Does `node.Set<name>(value)`."""
@@ -154,21 +150,17 @@ class Loans:
         self._loans[node, name] = (former if now == lent else now, value)
         getattr(node, f"Set{name}")(value)
 
-    def give_back(self) -> dict[tuple[Any, str], Any]:
-        """Restore the properties, and return the values that they had on loan."""
-        loans, self._loans, ended = self._loans, {}, {}
+    def give_back(self) -> None:
+        loans, self._loans = self._loans, {}
         for (node, name), (former, lent) in loans.items():
             if in_scene(node) and getattr(node, f"Get{name}")() == lent:
                 gone = name.endswith("ID") and not (former and slicer.mrmlScene.GetNodeByID(former))
                 getattr(node, f"Set{name}")(None if gone else former)
-                ended[node, name] = lent
-        return ended
 
-    def pause(self, paused: bool) -> None:
-        """Give everything back for the time being, or borrow it again."""
-        if paused:
-            self._paused |= self.give_back()
-            return
-        while self._paused:
-            (node, name), value = self._paused.popitem()
-            self.set(node, name, value)
+
+def show_what_a_preview_hid() -> None:
+    """For a scene that was saved during a preview. Slicer gives no notice of saving, so this follows loading."""
+    for display in slicer.util.getNodesByClass("vtkMRMLSegmentationDisplayNode"):
+        if display.GetAttribute(HIDDEN_BY_PREVIEW):
+            display.RemoveAttribute(HIDDEN_BY_PREVIEW)
+            display.SetVisibility(True)

@@ -27,6 +27,7 @@ class View(Generic[P]):
     def __init__(self, presenter: P) -> None:
         self._presenter = presenter
         self._wiring = Wiring()
+        self._obstacle = ""
         self._selectors: dict[str, Any] = {}
         self._form, self._expert_form = Form(), Form()
         self._expert = section("expert", "", self._expert_form.widget, collapsed=True)
@@ -37,7 +38,7 @@ class View(Generic[P]):
 
         self._timer = qt.QTimer()
         self._timer.interval = 0
-        connect(self._timer, "timeout()", presenter.poll)
+        connect(self._timer, "timeout()", self._poll)
         presenter.on_change = self._draw
         self._draw()
 
@@ -67,7 +68,7 @@ class View(Generic[P]):
     def _add_control(self) -> None:
         tip = _(
             "Another scan of the same patient, aligned with the first. Its grid and contrast may differ. "
-            "A segmentation or a labelmap can guide the classes too."
+            "A segmentation or a labelmap can guide the classes too. The notes call it the control."
         )
         self._add_selector("control", _("Second volume"), tip, _("Select a volume"))
 
@@ -183,11 +184,19 @@ class View(Generic[P]):
         self._preview.enabled = not (locked or obstacle or presenter.previewing)
         self._cancel.enabled = presenter.busy or presenter.previewing
         self._progress.visible = presenter.busy
-        self._progress.value, stage = presenter.progress
-        show_message(self._status, declared(stage) if locked else obstacle)
+        self._obstacle = obstacle
         show_message(self._report, report.headline, report.failed)
         show_message(self._notes, "\n".join(f"• {note}" for note in report.notes))
+        self._draw_progress()
         if presenter.needs_polling:
             self._timer.start()
-        else:
+
+    def _poll(self) -> None:
+        self._presenter.poll()
+        self._draw_progress()
+        if not self._presenter.needs_polling:
             self._timer.stop()
+
+    def _draw_progress(self) -> None:
+        self._progress.value, stage = self._presenter.progress
+        show_message(self._status, declared(stage) if self._presenter.locked else self._obstacle)

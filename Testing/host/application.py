@@ -23,7 +23,7 @@ class qSlicerScriptedLoadableModuleWidget(QtWidgets.QWidget):
 
     def __init__(self):
         super().__init__()
-        QtWidgets.QVBoxLayout(self).setSizeConstraint(QtWidgets.QLayout.SizeConstraint.SetNoConstraint)
+        QtWidgets.QVBoxLayout(self)
         self.python_widget = None
         self.isEntered = False
 

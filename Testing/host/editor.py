@@ -64,7 +64,7 @@ class qSlicerSegmentEditorAbstractEffect(QtCore.QObject):
         self.logic.SaveStateForUndo()
 
     def modifySegmentByLabelmap(self, segmentation, segment_id, labelmap, mode):
-        mode = Logic.ModificationMode(mode)
+        mode = {self.ModificationModeAdd: Logic.ModificationModeAdd}[mode]
         self.logic.ModifySegmentByLabelmap(segmentation, segment_id, labelmap, mode, self.perSegment, False)
 
 

@@ -40,7 +40,7 @@ QT_CLASSES = {
     "QWidget": Members(
         "QObject",
         properties="enabled:bool visible:bool toolTip:QString accessibleName:QString styleSheet:QString "
-        "minimumHeight:int",
+        "minimumHeight:int maximumHeight:int",
         read_only="width:int height:int",
         methods="layout() setLayout(QLayout*) show() hide() isEnabled() isHidden() setEnabled(bool) setVisible(bool) "
         "setToolTip(QString)",

@@ -16,6 +16,7 @@ class User:
         """`window` is the module's own panel unless given, as a `SegmentEditor` can be."""
         self.module = module
         self.window = window or module.widgetRepresentation()
+        self.window.layout().setSizeConstraint(QtWidgets.QLayout.SizeConstraint.SetNoConstraint)
         self.window.resize(480, 720)
         self.window.enter()
 

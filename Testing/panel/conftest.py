@@ -46,6 +46,14 @@ def head(user):
 
 
 @pytest.fixture
+def guided(user, head):
+    """The user, having chosen to guide the head's classes by its second scan."""
+    user.choose("method", "one-sided")
+    user.choose("control", head.control)
+    return user
+
+
+@pytest.fixture
 def gate(monkeypatch):
     """Holds each run at half-way, reporting progress, until `gate.set()`. The real computation then follows."""
     from IBSegmentationPanel import job

@@ -1,12 +1,23 @@
 import numpy as np
 import slicer
 
+from IBSegmentationLib import nodes
+
+
+def voxels_in(output, segment_id, volume):
+    displays = set(slicer.util.getNodesByClass("vtkMRMLLabelMapVolumeDisplayNode"))
+    voxels = slicer.util.arrayFromSegmentBinaryLabelmap(output, segment_id, volume) > 0
+    # Slicer's function leaves one behind, which would pass for a leak of ours.
+    for display in set(slicer.util.getNodesByClass("vtkMRMLLabelMapVolumeDisplayNode")) - displays:
+        slicer.mrmlScene.RemoveNode(display)
+    return voxels
+
 
 def labels_in(output, volume):
     """A segmentation's voxels on the volume's grid, numbered in segment order."""
     labels = np.zeros(slicer.util.arrayFromVolume(volume).shape, int)
     for label, segment_id in enumerate(output.GetSegmentation().GetSegmentIDs(), start=1):
-        labels[slicer.util.arrayFromSegmentBinaryLabelmap(output, segment_id, volume) > 0] = label
+        labels[voxels_in(output, segment_id, volume)] = label
     return labels
 
 
@@ -30,4 +41,39 @@ def set_number(user, name, value):
 
 
 def settings_in_scene():
-    return slicer.util.getModuleWidget("IBSegmentation").presenter.choices.settings
+    return presenter().choices.settings
+
+
+def presenter():
+    return slicer.util.getModuleWidget("IBSegmentation").presenter
+
+
+def preview_node():
+    """The preview segmentation as a user would find it in the scene, or None."""
+    found = [node for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode") if not node.GetSaveWithScene()]
+    assert len(found) <= 1
+    return found[0] if found else None
+
+
+def output_of(user, role="output"):
+    return user.find(role).currentNode()
+
+
+def library_labels(volume, method, **arguments):
+    """What the library gives for the same inputs, with nothing added to the scene."""
+    return nodes.prepare(volume, method, **arguments).run()[0].result.labels
+
+
+def settle(user):
+    """Wait for all background work, the checks included."""
+    user.wait_until(lambda: not presenter().needs_polling)
+
+
+def add_shift(node, millimetres):
+    """Put a node under a new transform that moves it to the right."""
+    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    matrix = np.eye(4)
+    matrix[0, 3] = millimetres
+    slicer.util.updateTransformMatrixFromArray(transform, matrix)
+    node.SetAndObserveTransformNodeID(transform.GetID())
+    return transform

@@ -11,7 +11,7 @@ from PySide6 import QtCore
 from IBSegmentationLib import nodes
 from IBSegmentationLib.settings import METHODS
 from Testing.host.scene import recorded_faults
-from Testing.panel.helpers import add_segmentation, labels_in, node_ids, set_number
+from Testing.panel.helpers import add_segmentation, labels_in, node_ids, output_of, set_number
 
 
 def workers():
@@ -23,10 +23,6 @@ def start_held_run(user, head):
     user.choose("control", head.control)
     user.click("apply")
     user.wait_until(lambda: user.reads("status") == "Held")
-
-
-def output_of(user, role="output"):
-    return user.find(role).currentNode()
 
 
 @pytest.mark.parametrize("method", METHODS)

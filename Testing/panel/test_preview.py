@@ -1,0 +1,297 @@
+"""Fit once, explore with the sliders, then apply or cancel."""
+
+import zipfile
+
+import numpy as np
+import pytest
+import slicer
+
+from IBSegmentationLib import nodes
+from IBSegmentationLib.metrics import dice
+from IBSegmentationLib.settings import METHODS
+from Testing.panel.helpers import (
+    add_segmentation,
+    add_shift,
+    labels_in,
+    library_labels,
+    node_ids,
+    output_of,
+    presenter,
+    preview_node,
+    set_number,
+    settings_in_scene,
+    settle,
+)
+
+equal = np.testing.assert_array_equal
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """A list that grows by one for each fit."""
+    calls, run = [], nodes.Job.run
+    monkeypatch.setattr(nodes.Job, "run", lambda *given: calls.append(1) or run(*given))
+    return calls
+
+
+def test_preview_and_apply_find_the_tissues_with_no_choice_made(user, head):
+    user.press("preview")
+    shown = labels_in(preview_node(), head.volume)
+    assert output_of(user) is None
+    assert user.reads("suggested") == f"Suggested: {shown.max()}"
+    user.apply()
+    assert preview_node() is None
+    labels = labels_in(output_of(user), head.volume)
+    equal(labels, shown)
+    for tissue in (1, 2, 3):
+        assert dice(labels == tissue, head.labels == tissue) > 0.9
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_preview_is_raw_while_dragging_and_refined_once_settled(user, head, method, fits):
+    control = {"control": head.control} if METHODS[method].needs_control else {}
+    user.choose("method", method)
+    if control:
+        user.choose("control", head.control)
+    user.press("preview")
+    user.drag("count_slider", 9, 7, 6)
+    raw = labels_in(preview_node(), head.volume)
+    user.wait()
+    refined = labels_in(preview_node(), head.volume)
+    user.apply()
+    assert len(fits) == 1
+
+    count = {"total_classes" if method == "co-cluster" else METHODS[method].count: 6}
+    equal(raw, library_labels(head.volume, method, refine=False, **control, **count))
+    equal(refined, library_labels(head.volume, method, **control, **count))
+    equal(labels_in(output_of(user), head.volume), refined)
+
+
+def test_apply_straight_after_a_drag_waits_for_the_refined_result(user, head):
+    user.choose("method", "split-merge")
+    user.press("preview")
+    user.drag("count_slider", 4, 5)
+    user.apply()
+    equal(labels_in(output_of(user), head.volume), library_labels(head.volume, "split-merge", regions=5))
+
+
+def test_the_sliders_are_linked(guided, head):
+    guided.press("preview")
+    curve = presenter().fit.curve
+    guided.drag("count_slider", 5, 2)
+    assert guided.find("mir_slider").value() == int(1000 * curve.mir[1])
+    between = int(500 * (curve.mir[1] + curve.mir[2]))
+    guided.drag("mir_slider", between)
+    assert labels_in(preview_node(), head.volume).max() == 3
+    assert (guided.find("count_slider").value(), guided.reads("count_box")) == (3, "3")
+    assert guided.find("mir_slider").value() == between
+    assert settings_in_scene() == {"mir": between / 1000}
+
+    for end in (guided.find("mir_slider").maximum(), 0):
+        guided.drag("mir_slider", end)
+        guided.wait()
+        assert labels_in(preview_node(), head.volume).max() == guided.find("count_slider").value()
+    guided.type("count_box", 20)
+    assert guided.find("count_slider").value() == 20
+    guided.press("suggested")
+    assert settings_in_scene() == {}
+    assert guided.reads("suggested") == f"Suggested: {labels_in(preview_node(), head.volume).max()}"
+
+
+def test_refine_needs_no_new_fit_but_bias_correction_does(guided, head, fits):
+    set_number(guided, "classes", 4)
+    guided.press("preview")
+    guided.press("refine")
+    raw = labels_in(preview_node(), head.volume)
+    assert len(fits) == 1
+    guided.click("correct_bias")
+    assert preview_node() is None
+    assert not guided.sees("count_slider")
+    guided.apply()
+    arguments = {"control": head.control, "classes": 4, "refine": False}
+    equal(raw, library_labels(head.volume, "one-sided", **arguments))
+    corrected = library_labels(head.volume, "one-sided", correct_bias=True, **arguments)
+    equal(labels_in(output_of(guided), head.volume), corrected)
+
+
+def test_presets_keep_the_count_and_name_the_settings(guided, head):
+    set_number(guided, "classes", 3)
+    assert guided.options("preset") == ["Any scan", "CT", "MR", "As published"]
+    guided.choose("preset", "MR")
+    assert settings_in_scene() == {"classes": 3, "correct_bias": True}
+    guided.choose("preset", "CT")
+    assert (guided.reads("preset"), settings_in_scene()) == ("CT", {"classes": 3})
+    guided.choose("preset", "As published")
+    assert "many minutes" in guided.find("preset").toolTip()
+    guided.apply()
+    published = {"bins": 256, "binning": "uniform", "solver": "greedy", "padding": None, "refine": False}
+    expected = library_labels(head.volume, "one-sided", control=head.control, classes=3, **published)
+    equal(labels_in(output_of(guided), head.volume), expected)
+    guided.click("refine")
+    assert guided.reads("preset") == "Your own settings"
+
+
+@pytest.mark.parametrize(("method", "role"), [("split-merge", "volume"), ("one-sided", "control")])
+def test_further_volumes_become_channels(user, head, method, role):
+    third = slicer.modules.volumes.logic().CloneVolume(head.control, "Third")
+    slicer.util.updateVolumeFromArray(third, np.roll(head.labels, 2, axis=1).astype(np.int16) * 50)
+    user.choose("method", method)
+    arguments = {"volume": head.volume} | ({"control": head.control} if role == "control" else {})
+    if role == "control":
+        user.choose("control", head.control)
+    assert not user.sees("channel_2")
+    user.choose("channel_1", third)
+    assert user.sees("channel_2")
+    user.choose("plot", "histogram")
+    user.apply()
+    arguments[role] = [arguments[role], third]
+    equal(labels_in(output_of(user), head.volume), library_labels(method=method, **arguments))
+
+
+def edit_voxels(user, head):
+    slicer.util.arrayFromVolume(head.volume)[10, 10, 10] += 1
+    slicer.util.arrayFromVolumeModified(head.volume)
+
+
+ENDINGS = {
+    "cancel": lambda user, head: user.click("cancel"),
+    "leave": lambda user, head: user.window.exit(),
+    "another volume": lambda user, head: user.choose("volume", head.control),
+    "another task": lambda user, head: user.choose("method", "histogram"),
+    "a mask": lambda user, head: user.choose("mask", head.spare),
+    "voxels edited": edit_voxels,
+    "volume moved": lambda user, head: head.volume.SetOrigin(1, 2, 3),
+    "transform changed": lambda user, head: slicer.util.updateTransformMatrixFromArray(head.shift, np.eye(4)),
+    "control deleted": lambda user, head: slicer.mrmlScene.RemoveNode(head.control),
+    "preview deleted": lambda user, head: slicer.mrmlScene.RemoveNode(preview_node()),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_preview_that_ends_leaves_the_scene_and_the_views_as_they_were(window, guided, head, ending):
+    head.spare, head.shift = add_segmentation(head.volume, brain=head.labels > 0), add_shift(head.control, 0.5)
+    output = add_segmentation(head.volume, mine=head.labels == 4)
+    guided.choose("output", output)
+    window.layers.SetBackgroundVolumeID(None)
+    window.layout.SetViewArrangement(window.layout.SlicerLayoutFourUpPlotView)  # so that its views exist
+    window.layout.SetViewArrangement(window.layout.SlicerLayoutFourUpView)
+    before = node_ids()
+    guided.choose("overlay", "confidence")
+    guided.choose("plot", "curve")
+    guided.press("preview")
+    assert (output.GetDisplayVisibility(), window.layers.GetBackgroundVolumeID()) == (0, head.volume.GetID())
+    assert window.layers.GetForegroundVolumeID()
+    guided.drag("count_slider", 7)
+
+    ENDINGS[ending](guided, head)
+    settle(guided)
+    assert node_ids() <= before
+    assert presenter().fit is None
+    assert output.GetDisplayVisibility()
+    assert output.GetSegmentation().GetSegmentIDs() == ("mine",)
+    assert (window.layers.GetBackgroundVolumeID(), window.layers.GetForegroundVolumeID()) == (None, None)
+    assert window.layout.GetViewArrangement() == window.layout.SlicerLayoutFourUpView
+
+
+def test_a_change_that_leaves_the_voxels_alone_keeps_the_fit(guided, head):
+    guided.press("preview")
+    head.volume.SetName("Renamed")
+    head.volume.GetDisplayNode().SetWindowLevel(10, 10)
+    settle(guided)
+    assert preview_node()
+
+
+def test_painting_in_the_mask_drops_the_fit(user, head):
+    mask = add_segmentation(head.volume, brain=head.labels > 0)
+    user.choose("mask", mask)
+    user.press("preview")
+    slicer.util.updateSegmentBinaryLabelmapFromArray((head.labels > 1).astype(np.uint8), mask, "brain", head.volume)
+    settle(user)
+    assert preview_node() is None
+    user.apply()
+    equal(labels_in(output_of(user), head.volume) > 0, head.labels > 1)
+
+
+def test_voxels_changed_without_a_word_are_caught_at_apply(user, head):
+    user.press("preview")
+    slicer.util.arrayFromVolume(head.volume)[10, 10, 10] += 1
+    user.apply()
+    assert "has changed" in user.reads("report")
+    assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+
+
+def test_the_preview_cannot_be_chosen_as_a_mask_or_an_output(user, head):
+    user.press("preview")
+    for role in ("mask", "output"):
+        user.choose(role, preview_node())
+        assert output_of(user, role) is None
+
+
+def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, guided, head, scene, tmp_path):
+    guided.choose("output", add_segmentation(head.volume, mine=head.labels == 4))
+    guided.choose("overlay", "confidence")
+    guided.choose("plot", "histogram")
+    guided.press("preview")
+    guided.drag("count_slider", 2, 3)
+    guided.wait()
+    shown = labels_in(preview_node(), head.volume)
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    equal(labels_in(preview_node(), head.volume), shown)
+    assert not output_of(guided).GetDisplayVisibility()
+    with zipfile.ZipFile(tmp_path / "scene.mrb") as bundle:
+        (text,) = (bundle.read(name).decode() for name in bundle.namelist() if name.endswith(".mrml"))
+        assert preview_node().GetName() not in text + str(bundle.namelist())
+
+    scene.Clear(0)
+    assert presenter().fit is None
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), False)
+    assert slicer.util.getNodesByClass("vtkMRMLSegmentationNode") == [output_of(guided)]
+    assert output_of(guided).GetDisplayVisibility()
+    assert len(slicer.util.getNodesByClass("vtkMRMLVolumeNode")) == 2
+    assert not any(map(slicer.util.getNodesByClass, ("vtkMRMLPlotChartNode", "vtkMRMLTableNode")))
+    assert guided.reads("classes") == "3"
+    guided.press("preview")
+    equal(labels_in(preview_node(), guided.find("volume").currentNode()), shown)
+
+
+def test_undo_takes_back_one_apply(window, guided, head):
+    set_number(guided, "classes", 4)
+    guided.choose("overlay", "confidence")
+    before = node_ids()
+    guided.apply()
+    guided.click("undo")
+    assert node_ids() == before
+    assert (output_of(guided), window.layers.GetForegroundVolumeID()) == (None, None)
+
+    guided.apply()
+    first, table = labels_in(output_of(guided), head.volume), presenter().shown_table
+    confidence = slicer.mrmlScene.GetNodeByID(window.layers.GetForegroundVolumeID())
+    values, before = slicer.util.arrayFromVolume(confidence).copy(), node_ids()
+    guided.drag("count_slider", 2)
+    guided.apply()
+    assert (labels_in(output_of(guided), head.volume).max(), table.GetNumberOfRows(), node_ids()) == (2, 2, before)
+    guided.click("undo")
+    equal(labels_in(output_of(guided), head.volume), first)
+    equal(slicer.util.arrayFromVolume(confidence), values)
+    assert table.GetNumberOfRows() == 4
+    assert not guided.sees("undo")
+
+
+def test_undo_refuses_to_lose_an_edit(user, head):
+    user.apply()
+    output = output_of(user)
+    output.GetSegmentation().GetNthSegment(0).SetName("Fluid")
+    user.click("undo")
+    assert "would lose" in user.reads("report")
+    assert output.GetSegmentation().GetNthSegment(0).GetName() == "Fluid"
+
+
+def test_too_many_regions_to_preview_still_apply_as_a_labelmap(user, head):
+    user.choose("method", "split-merge")
+    user.click("refine")
+    set_number(user, "regions", 1200)
+    user.press("preview")
+    assert preview_node() is None
+    assert "Too many to preview" in user.reads("report")
+    user.apply()
+    assert slicer.util.arrayFromVolume(output_of(user)).max() == 1200
