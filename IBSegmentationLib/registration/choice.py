@@ -7,7 +7,7 @@ import numpy as np
 from ..progress import Progress
 from .finish import Finisher
 from .pairs import Pair
-from .poses import distances, shifts
+from .poses import degrees, distances, shifts
 from .search import IN_PLACE, QUICK, THOROUGH, hilltops, search
 from .support import Support, support_for
 
@@ -16,6 +16,8 @@ _MOST_FINISHED = 4
 _PROMISING = 0.75
 _ABOUT_AS_GOOD = 0.9
 _CLEARLY_BETTER = 1.03
+# A score that unrelated anatomy does not reach. It earns a move even without the parts' support, but no confidence.
+_STRONG = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +37,20 @@ def choose_pose(pair: Pair, progress: Progress) -> Choice:
     start = np.eye(4)
     finisher = Finisher(pair)
     finished = np.empty((0, 4, 4))
-    for effort, part in ((QUICK, progress.part(0, 0.4)), (THOROUGH, progress.part(0.4, 0.9))):
+    for effort, part in ((QUICK, progress.part(0, 0.5)), (THOROUGH, progress.part(0.5, 0.9))):
         found = search(pair, start, effort, part.part(0, 0.6, "Searching"))
-        finished = np.concatenate([finished, _finish(pair, finisher, found, part.part(0.6, 0.9, "Refining"))])
+        if len(found := _promising(pair, found, finished)):
+            finished = np.concatenate([finished, _finish(pair, finisher, found, part.part(0.6, 0.9, "Refining"))])
         choice = _best(pair, finished, part.part(0.9, 1, "Checking"))
-        if choice.confident:
+        # A nearly symmetric body gets fair support when turned over, so anything short of plain is searched again.
+        if choice.confident and choice.support.is_plain and degrees(choice.pose) <= THOROUGH.turn:
             break
     if choice.support.is_plausible:
         choice = replace(
             choice, mirrored=_mirror_fits_better(pair, finisher, choice.pose, progress.part(0.9, 0.97, "Checking"))
         )
     before, after = pair.close.scores(np.array([start, choice.pose]))
-    if after > before and choice.support.is_plausible:
+    if after > (before if choice.support.is_plausible else max(2 * before, _STRONG)):
         return choice
     if distances(choice.pose, start, pair.inner_body) <= choice.support.step / 2:
         return replace(choice, pose=start, kept_start=True)
@@ -71,14 +75,21 @@ def _mirror_fits_better(pair: Pair, finisher: Finisher, pose: np.ndarray, progre
     )
 
 
-def _finish(pair: Pair, finisher: Finisher, poses: np.ndarray, progress: Progress) -> np.ndarray:
+def _promising(pair: Pair, found: np.ndarray, finished: np.ndarray) -> np.ndarray:
+    """The found poses that could win, but for those whose hill has been climbed already."""
+    poses = np.concatenate([finished, found])
     scores = pair.close.scores(poses)
-    poses = poses[scores >= _PROMISING * scores[0]][:_MOST_FINISHED]
+    scores[: len(finished)] *= _CLEARLY_BETTER
+    tops = hilltops(poses, scores, pair, _MOST_FINISHED)
+    return poses[[n for n in tops if n >= len(finished) and scores[n] >= _PROMISING * scores.max()]]
+
+
+def _finish(pair: Pair, finisher: Finisher, poses: np.ndarray, progress: Progress) -> np.ndarray:
     finished = np.array(
         [finisher(pose, progress.part(n / len(poses), (n + 1) / len(poses))) for n, pose in enumerate(poses)]
     )
     # The two measures peak a little apart, but a finish that loses much has run away.
-    held = pair.close.scores(finished) >= _ABOUT_AS_GOOD * scores[: len(poses)]
+    held = pair.close.scores(finished) >= _ABOUT_AS_GOOD * pair.close.scores(poses)
     return np.where(held[:, None, None], finished, poses)
 
 

@@ -59,7 +59,7 @@ def informative_thresholds(level: Level, counts: Sequence[int]) -> list[np.ndarr
         padding=None,
         refine=False,
     )
-    return [np.asarray(fit.recut(min(count, len(fit.bin_edges) - 1)).thresholds) for count in counts]
+    return [np.asarray(fit.recut(min(count, int(fit.curve.counts[-1]))).thresholds) for count in counts]
 
 
 def classify(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

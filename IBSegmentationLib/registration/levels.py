@@ -15,7 +15,8 @@ from .poses import moved, shifts
 
 # Of the data's extent. The padding kept round it, so that the search sees its outline.
 _MARGIN = 0.06
-_FEWEST_VOXELS = 64
+# With fewer, any pose can be made to fit.
+_FEWEST_VOXELS = 500
 _LARGEST_VALUE = 1e30
 
 

@@ -41,7 +41,7 @@ class Pair:
 
 
 def pair_up(fixed: Level, moving: Level, flat: bool, quantiser: Quantiser, progress: Progress) -> Pair:
-    sides = []
+    sides: list[_Side] = []
     for level in (fixed, moving):
         progress(len(sides) / 2)
         sides.append(_Side(level, flat, quantiser))

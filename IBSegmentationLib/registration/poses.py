@@ -28,6 +28,11 @@ def distances(poses: np.ndarray, other: np.ndarray, points: np.ndarray) -> np.nd
     return np.linalg.norm(moved(poses - other, points), axis=-1).mean(axis=-1)
 
 
+def degrees(pose: np.ndarray) -> float:
+    """How far a pose turns."""
+    return float(np.degrees(np.arccos(np.clip((np.trace(pose[:3, :3]) - 1) / 2, -1, 1))))
+
+
 def points_within(voxels: np.ndarray, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
     """A point (i, j, k) anywhere in each of the numbered voxels. Centres would make two grids lock together."""
     jitter = (random.random((len(voxels), 3)) - 0.5) * 0.999 * (np.array(shape[::-1]) > 1)

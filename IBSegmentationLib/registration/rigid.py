@@ -15,7 +15,7 @@ from .levels import read_level
 from .matching import shared
 from .pairs import Pair, pair_up
 from .planes import in_one_plane, is_slice
-from .poses import distances
+from .poses import degrees, distances
 from .support import PARTS
 
 _WORKING_VOXELS = 1 << 21
@@ -134,8 +134,9 @@ def _notes(choice: Choice, pair: Pair) -> list[str]:
         notes = ["No pose was found that is reliably better, so the starting pose was kept."]
     else:
         millimetres = distances(choice.pose, np.eye(4), pair.inner_body)
-        degrees = np.degrees(np.arccos(np.clip((np.trace(choice.pose[:3, :3]) - 1) / 2, -1, 1)))
-        notes = [f"The pose is {millimetres:.1f} mm from the start on average, and turned by {degrees:.1f}°."]
+        notes = [
+            f"The pose is {millimetres:.1f} mm from the start on average, and turned by {degrees(choice.pose):.1f}°."
+        ]
     if choice.mirrored:
         notes.append(
             "Not confident: the images fit better when one is mirrored. Check left and right in their headers."

@@ -27,7 +27,10 @@ class Round:
 
 @dataclass(frozen=True)
 class Effort:
-    """Rotations up to `turn` degrees from the start are tried at about `places` places. Then come the rounds."""
+    """Rotations up to `turn` degrees are tried at `places` places in the outer volume, and as many round the start.
+
+    Then come the rounds, on the coarse match and on the close one.
+    """
 
     turn: float
     places: int
@@ -47,11 +50,17 @@ IN_PLACE = Effort(
     (Round(60, 300, (0.2, 0.14, 0.1)), Round(8, 1600, (0.1, 0.07, 0.05, 0.03))),
     (Round(1, 6000, (0.04, 0.03, 0.02, 0.01)),),
 )
+# Without the coarse match, in which a small part of a scan is drawn to any strong edge of the other.
 THOROUGH = Effort(
-    80,
-    600,
-    (Round(4000, 400, (0.16, 0.12, 0.08)), Round(800, 800, (0.1, 0.08, 0.06, 0.04))),
-    (Round(120, 2000, (0.06, 0.05, 0.04, 0.03)), Round(12, 6000, (0.04, 0.04, 0.03, 0.02, 0.02, 0.01))),
+    75,
+    450,
+    (),
+    (
+        Round(4000, 400, (0.16, 0.12, 0.08)),
+        Round(800, 800, (0.1, 0.08, 0.06, 0.04)),
+        Round(120, 2000, (0.06, 0.05, 0.04, 0.03)),
+        Round(12, 6000, (0.04, 0.04, 0.03, 0.02, 0.02, 0.01)),
+    ),
 )
 
 
@@ -60,7 +69,7 @@ def search(pair: Pair, start: np.ndarray, effort: Effort, progress: Progress) ->
     rounds = [(pair.coarse, each) for each in effort.coarse] + [(pair.close, each) for each in effort.close]
     share = 1 / (len(rounds) + 1)
     poses = _seeds(pair, start, effort)
-    scores = pair.coarse.subset(slice(_SEED_POINTS)).scores(poses, progress.part(0, share))
+    scores = rounds[0][0].subset(slice(_SEED_POINTS)).scores(poses, progress.part(0, share))
     for done, (match, each) in enumerate(rounds, 1):
         # The start is in every round: where it is good, no accident among the others may crowd it out.
         best = (
@@ -95,7 +104,9 @@ def _seeds(pair: Pair, start: np.ndarray, effort: Effort) -> np.ndarray:
     lesser = turned if pair.coarse.flat else turned[np.linalg.norm(vectors, axis=1) <= np.radians(effort.turn)]
     # The centre of a volume that overlaps only in part can lie outside the other.
     reach = pair.outer_body - (moved(start, pair.inner_body) - here) / 2
-    elsewhere = shifts(_spread(reach, pair.coarse.radius / 8, effort.places) - here)[:, None] @ lesser
+    regions = (reach, moved(start, pair.inner_body))
+    places = np.concatenate([_spread(region, pair.coarse.radius / 8, effort.places) for region in regions])
+    elsewhere = shifts(places - here)[:, None] @ lesser
     return np.concatenate([turned, centred, elsewhere.reshape(-1, 4, 4)])
 
 

@@ -30,6 +30,10 @@ class Support:
     step: float
 
     @property
+    def is_plain(self) -> bool:
+        return 4 * self.exact >= 3 * PARTS
+
+    @property
     def is_firm(self) -> bool:
         return 2 * self.exact >= PARTS and 8 * self.near >= 7 * PARTS
 
@@ -39,20 +43,21 @@ class Support:
 
 
 def support_for(pair: Pair, pose: np.ndarray, progress: Progress) -> Support:
-    """Cuts the overlap into parts, and tries each at every shift of up to two steps along each axis."""
+    """Cuts the overlap into parts, and tries each at every shift on a lattice round the pose."""
     match = pair.close
     match = match.subset(match.target.at(pose[None], match.points)[0] != NO_DATA).subset(slice(PARTS * _POINTS_IN_PART))
     if len(match.points) < PARTS * _FEWEST_IN_PART:
         return Support(0, 0, pair.coarsest_voxel)
     step = max(pair.coarsest_voxel, _LEAST_STEP * match.radius)
-    reach = range(-2, 3)
+    # About as many shifts in a plane as in space, so that agreeing by chance is as rare.
+    reach = range(-5, 6) if match.flat else range(-2, 3)
     lattice = np.array(list(product(reach, reach, [0] if match.flat else reach)))
     # Farthest first, so that a part without features, whose scores all tie, supports nothing.
     lattice = lattice[np.argsort(-np.abs(lattice).max(axis=1), kind="stable")]
     # By whole voxels of the outer volume, so that no shift gains from how the two grids happen to meet.
     axes = pair.outer.ijk_to_world[:3, :3] * np.rint(step / pair.outer.spacing[::-1])
     poses = shifts(lattice @ axes.T) @ pose
-    strays = []
+    strays: list[int] = []
     for part in _parts(match.points):
         progress(len(strays) / PARTS)
         strays.append(np.abs(lattice[match.subset(part).scores(poses).argmax()]).max())
