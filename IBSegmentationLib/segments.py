@@ -2,6 +2,7 @@
 
 import colorsys
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 MAX_SEGMENTS = 1000
 # A class takes the name of a control's segment from this overlap on. Two classes cannot both reach it.
 COINCIDING_DICE = 0.8
+# Such a name describes the intensities of the scan it was made on, so it is not handed on.
+_OUR_NAME = re.compile(r"(Class|Region) \d+ \(.*\)")
 TAG_PREFIX = "IBSegmentation."
 # Raised when the meaning of a tag changes.
 FORMAT_VERSION = 1
@@ -50,7 +53,9 @@ def describe(result: "Result", categories: Mapping[int, Category] | None = None)
         named = [(f"Region {label} (mean {_number(mean, 4)})", tags) for label, mean in enumerate(means, 1)]
     else:
         ranges = np.asarray(result.ranges).tolist()
-        digits = _digits_to_tell_apart({value for ends in ranges for value in ends})
+        # Only raw ranges can be typed into the Threshold effect, which needs enough digits to tell neighbours apart.
+        is_raw = not (result.settings.get("refine") or result.settings.get("correct_bias"))
+        digits = _digits_to_tell_apart({value for ends in ranges for value in ends}) if is_raw else 4
         named = [
             (
                 f"Class {label} ({_number(low, digits)} to {_number(high, digits)})",
@@ -64,7 +69,7 @@ def describe(result: "Result", categories: Mapping[int, Category] | None = None)
     ]
     if categories:
         for label, (value, dice) in result.overlaps().items():
-            if dice >= COINCIDING_DICE and value in categories:
+            if dice >= COINCIDING_DICE and value in categories and not _OUR_NAME.fullmatch(categories[value].name):
                 category = categories[value]
                 segments[label - 1] = replace(segments[label - 1], name=category.name, colour=category.colour)
     return segments

@@ -25,7 +25,11 @@ def image_scan(volumes: Sequence[Volume], mask: Volume | None, padding: Padding,
         if mask.voxels.any() and not inside.any():
             raise InputError(f"The mask does not overlap {name}. Check that it belongs to this scan, or register them.")
         notes.append(f"The mask was resampled onto the grid of {name} (nearest neighbour).")
-    return read_image(channels, inside, grid.spacing, padding, name).noting(*notes)
+    scan = read_image(channels, inside, grid.spacing, padding, name)
+    if len(volumes) > 1:
+        # Padding, and what lies outside a volume, is NaN by now and has been noted as what it is.
+        scan = replace(scan, notes=("Only voxels with data in every volume were segmented.",) if scan.notes else ())
+    return scan.noting(*notes)
 
 
 def control_scan(

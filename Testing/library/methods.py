@@ -1,15 +1,9 @@
-"""Every method behind one signature, for tests that hold for all of them."""
+"""Marks for tests that hold for several methods."""
 
 import pytest
 
-import IBSegmentationLib as ib
+from Testing.calls import CALLS
 
-CALLS = {
-    "split-merge": lambda image, control, count=None, **kw: ib.split_and_merge(image, count, **kw),
-    "histogram": lambda image, control, count=None, **kw: ib.cluster_histogram(image, count, **kw),
-    "one-sided": ib.cluster_one_sided,
-    "co-cluster": lambda image, control, count=None, **kw: ib.co_cluster(image, control, count, **kw)[0],
-}
 every_method = pytest.mark.parametrize("segment", CALLS.values(), ids=CALLS)
 class_methods = pytest.mark.parametrize("segment", list(CALLS.values())[1:], ids=list(CALLS)[1:])
 raw_and_refined = pytest.mark.parametrize("refine", [False, True], ids=["raw", "refined"])

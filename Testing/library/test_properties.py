@@ -11,9 +11,10 @@ from scipy import ndimage
 
 import IBSegmentationLib as ib
 from IBSegmentationLib.settings import settings_of
+from Testing.calls import CALLS
 
 from . import reference
-from .methods import CALLS, class_methods, every_method
+from .methods import class_methods, every_method
 
 RAW = {"refine": False, "padding": None}
 seeded = settings(max_examples=20, derandomize=True, deadline=None, database=None)

@@ -13,8 +13,9 @@ import pytest
 import IBSegmentationLib as ib
 from IBSegmentationLib import blocks
 from Testing import CHECKOUT, phantoms
+from Testing.calls import CALLS
 
-from .methods import CALLS, class_methods, every_method, raw_and_refined
+from .methods import class_methods, every_method, raw_and_refined
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ STRIPES = np.repeat([0, 1, 2], 4)[:, None].repeat(12, axis=1)
 
 
 def classes_of(values, count=3):
-    return ib.cluster_one_sided(np.array(values)[STRIPES], STRIPES, count)
+    return ib.cluster_one_sided(np.array(values)[STRIPES], STRIPES, count, refine=False)
 
 
 def test_classes_are_named_by_their_ranges():
