@@ -81,7 +81,7 @@ class Applied:
             node = self._companion(output, kind, "vtkMRMLScalarVolumeNode", name)
             getattr(self.results[0], f"{kind}_volume")(node)
             show_in_front(node, kind, self._loans)
-            make_faint(output, self._loans)
+        make_faint(output, self._cut.maps.get(kind) is not None, self._loans)
 
     def _companion(self, output: Any, kind: str, class_name: str, name: str) -> Any:
         """The node of this kind that goes with an output, ready to be written."""

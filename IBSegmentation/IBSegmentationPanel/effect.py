@@ -20,7 +20,8 @@ from IBSegmentationLib.volumes import Volume
 
 from .choices import Choices
 from .fitting import Cut
-from .presenter import Presenter, Report, summary
+from .presenter import Presenter
+from .reports import Report, summary
 
 _Node = slicer.vtkMRMLSegmentationNode
 _INSIDE_MODES = (
@@ -139,7 +140,7 @@ class EffectPresenter(Presenter):
         if not area.voxels.any():
             raise InputError(_("Nothing can be edited: the editable area, or the segment to split, is empty."))
         self._areas = {_digest(area)}
-        self._preview.faint = self.choices.method.count == "regions"
+        self._exhibit.preview.faint = self.choices.method.count == "regions"
         job = nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
         everywhere = area.voxels.all() and same_grid(area, job.volumes[0].copy)
         return job if everywhere else replace(job, mask=detached(area))

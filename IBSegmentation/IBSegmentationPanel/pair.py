@@ -120,11 +120,15 @@ class Alignment:
         )
         names = _(" and ").join(node.GetName() for node in self.movers)
         if not self.improves:
-            return _("No better pose was found, so nothing was moved.")
+            doubt = "" if self.found.confident else " " + _("That does not show that the two line up.")
+            return _("No better pose was found, so nothing was moved.") + doubt
         if self.found.confident:
             verdict = _("Aligned {names}, with confidence.")
         elif self.transform:
             verdict = _("Moved {names}, without confidence. Check the slice views.")
         else:
             verdict = _("Not confident of the pose found, so nothing was moved.")
-        return f"{verdict.format(names=names)} {figures}"
+        text = f"{verdict.format(names=names)} {figures}"
+        if self.transform:
+            text += " " + _("To move other nodes along, put them under {name}.").format(name=self.transform.GetName())
+        return text

@@ -14,8 +14,9 @@ from .choices import INTRAOPERATIVE, OUTPUT_OF, VOLUMES, Choices
 from .fitting import Cut, final_cut
 from .job import Progress
 from .pair import Alignment, PairCheck, scan_to_move
-from .presenter import Presenter, Report, summary
+from .presenter import Presenter
 from .preview import show_in_3d
+from .reports import Report, change_summary, summary
 from .scene import in_scene
 from .script import as_python
 
@@ -24,7 +25,8 @@ class PanelPresenter(Presenter):
     def __init__(self, get_parameter_node: Callable[[], Any]) -> None:
         super().__init__(lambda: Choices(get_parameter_node()))
         self.pair = PairCheck(self._follow_choices)
-        self.alignment: Alignment | None = None
+        self.doubted: Alignment | None = None  # found, but waiting for the user's word
+        self._moves: list[Alignment] = []
         self._workers.append(self.pair.worker)
         self._applied: Applied | None = None
         self._classes: Outcome | None = None
@@ -57,7 +59,7 @@ class PanelPresenter(Presenter):
 
     @property
     def shown_table(self) -> Any:
-        return self.table or (self._applied.table if self._applied and not self.previewing else None)
+        return self._exhibit.table or (self._applied.table if self._applied and not self.previewing else None)
 
     @property
     def can_undo(self) -> bool:
@@ -68,6 +70,10 @@ class PanelPresenter(Presenter):
         """Whether the classes last applied could label the scan that is chosen now."""
         alike = self._classes is not None and self._classes.result.method == self.choices.method.name
         return alike and self.fit is None
+
+    @property
+    def can_undo_alignment(self) -> bool:
+        return bool(self._moves) and self._moves[-1].can_undo
 
     def align_obstacle(self) -> str:
         if scan_to_move(self.choices):
@@ -104,6 +110,10 @@ class PanelPresenter(Presenter):
                 self._drop()
                 self._write(job, cut)
                 self._classes = classes
+                headline = _("{name}: the {count} classes last applied, with no new fit.").format(
+                    name=self.choices.node("output").GetName(), count=cut.count
+                )
+                self.report = Report(headline + change_summary(cut.changed_millilitres), self.report.notes)
 
             self._start(job, work, take)
 
@@ -118,23 +128,23 @@ class PanelPresenter(Presenter):
 
             def take(found: Any) -> None:
                 self._drop()
-                self.alignment = Alignment(job, found, list(dict.fromkeys([scan, control])))
-                self._report_alignment(self.alignment, move=found.confident and self.alignment.improves)
+                alignment = Alignment(job, found, list(dict.fromkeys([scan, control])))
+                self._report_alignment(alignment, move=found.confident and alignment.improves)
 
             self._start(job, job.run, take)
 
     def move_anyway(self) -> None:
         with self._action():
-            if alignment := self.alignment:
+            if alignment := self.doubted:
                 self._drop()
                 self._report_alignment(alignment, move=True)
 
     def undo_alignment(self) -> None:
         with self._action():
-            if self.alignment:
+            if self.can_undo_alignment:
                 self._drop()
-                self.alignment.undo()
-                self.alignment, self.report = None, Report(_("The alignment has been undone."))
+                self._moves.pop().undo()
+                self.doubted, self.report = None, Report(_("The alignment has been undone."))
 
     def set_3d(self, shown: bool) -> None:
         with self._action():
@@ -149,7 +159,7 @@ class PanelPresenter(Presenter):
         if role == "mask":
             self.choices.set_mask_segment("")
         if role in OUTPUT_OF:
-            self.alignment = None
+            self.doubted = None
         # The next run must not replace the result for another volume, or a result that now serves as an input.
         for source, output in OUTPUT_OF.items():
             if role == source or (role not in OUTPUT_OF.values() and node is self.choices.node(output)):
@@ -187,14 +197,19 @@ class PanelPresenter(Presenter):
         self.pair.follow(*(pair if self._entered and all(pair) and pair[0] is not pair[1] else ()))
 
     def _report_alignment(self, alignment: Alignment, move: bool) -> None:
+        self.doubted = None
         if move:
             alignment.move()
+            self._moves.append(alignment)
+        elif alignment.improves:
+            self.doubted = alignment
         self.report = Report(alignment.describe(), tuple(alignment.found.notes), failed=not alignment.found.confident)
 
     # The scene
 
     def on_scene_closing(self) -> None:
-        self._applied = self._classes = self.alignment = None
+        self._applied = self._classes = self.doubted = None
+        self._moves.clear()
         self.pair.follow()
         super().on_scene_closing()
 

@@ -117,15 +117,15 @@ class PanelView(View[PanelPresenter]):
 
     def _draw_alignment(self) -> None:
         presenter = self._presenter
-        alignment, obstacle = presenter.alignment, presenter.align_obstacle()
+        obstacle = presenter.align_obstacle()
         show_message(self._overlap, presenter.pair.text, presenter.pair.warns)
         self._align.enabled = not obstacle
         self._align.toolTip = obstacle or _(
             "Find the rigid motion that lines the second volume up with the first, and put it under that transform. "
             "Its voxels stay as they are, and you can undo it."
         )
-        self._move.visible = bool(alignment and alignment.improves and alignment.transform is None)
-        self._unalign.visible = bool(alignment and alignment.can_undo)
+        self._move.visible = presenter.doubted is not None
+        self._unalign.visible = presenter.can_undo_alignment
 
     def _draw_run(self) -> None:
         super()._draw_run()

@@ -3,33 +3,21 @@
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.segments import MAX_SEGMENTS
 
-from .charts import chart_of, table_of
 from .choices import Choices, holds_labels
+from .exhibit import Exhibit, Wishes
 from .fitting import Cut, Fit, final_cut
 from .job import BackgroundJob, Progress, Worker
-from .plots import Plot, fill_table
-from .preview import Preview
-from .scene import NodeWatcher, SceneWatcher, add_temporary, is_temporary, remove
+from .reports import Report, preview_report
+from .scene import NodeWatcher, SceneWatcher, is_temporary
 
 # A slider that has rested this long has settled.
 SETTLE_SECONDS = 0.3
-
-
-@dataclass(frozen=True)
-class Report:
-    """How things stand after the last action, in plain text."""
-
-    headline: str = ""
-    notes: tuple[str, ...] = ()
-    failed: bool = False
 
 
 class Presenter(ABC):
@@ -45,10 +33,8 @@ class Presenter(ABC):
         self.fit: Fit | None = None
         self.cut: Cut | None = None
         self.previewing = False
-        self._plot = Plot()
-        self.table: Any = None
         self._get_choices = get_choices
-        self._preview = Preview()
+        self._exhibit = Exhibit()
         self._worker = Worker()
         self._workers = [self._worker]
         self._entered = False
@@ -58,7 +44,6 @@ class Presenter(ABC):
         # The job that is running or has been fitted, and the choices that it was made from.
         self._job: nodes.Job | None = None
         self._basis: Any = None
-        self._on_show: Any = None
         self._scene = SceneWatcher(self)
         self._choice_watcher = NodeWatcher(self._follow_choices)
         self._input_watcher = NodeWatcher(self._on_input_touched)
@@ -152,8 +137,8 @@ class Presenter(ABC):
         self.on_change = lambda: None
         self.leave()
         self._scene.close()
-        self._choice_watcher.watch(())
-        self._input_watcher.watch(())
+        self._choice_watcher.close()
+        self._input_watcher.close()
         while self.needs_polling:
             self.poll()
 
@@ -180,8 +165,10 @@ class Presenter(ABC):
         if self._suspect and settled:
             self._suspect = False
             with self._action():
-                if self._job:
+                if self._job and (self.busy or self.previewing):
                     self._check_inputs(self._job)
+                elif self._job and self._job.is_stale():
+                    self._drop()  # after Apply, whose report still holds
         for worker in self._workers:
             worker.poll(may_act=settled)
 
@@ -194,7 +181,7 @@ class Presenter(ABC):
         if self.locked or self.obstacle():
             return
         with self._action():
-            self._applying, self.previewing, self._on_show = applying, self.previewing or not applying, None
+            self._applying, self.previewing = applying, self.previewing or not applying
             if self.fit is None:
                 self._start_fit()
             else:
@@ -236,7 +223,7 @@ class Presenter(ABC):
                 self._finish_cut(fit)
         elif self._applying:
             self._applying = self.previewing = False
-            self._hide_preview()
+            self._exhibit.remove_preview()
             self._write(fit.job, cut)
 
     def _finish_cut(self, fit: Fit) -> None:
@@ -251,39 +238,16 @@ class Presenter(ABC):
 
     def _show(self, fit: Fit, cut: Cut) -> None:
         option = self.choices.option
-        covered = self._covered()
-        wanted = (cut, self.previewing, self.overlay, option("show_3d"), option("plot"), covered)
-        if wanted == self._on_show:
-            return
-        self._on_show = wanted
-        if cut.final:
-            self._plot.show(chart_of(option("plot"), fit, cut))
-        if not self.previewing:
-            return
-        too_many = cut.result.count > MAX_SEGMENTS
-        if too_many:
-            self._preview.remove()
-        else:
-            self._preview.show(cut, fit.job.volumes[0].node, covered, self.overlay, option("show_3d"))
-        if cut.final:
-            self.table = self.table or add_temporary("vtkMRMLTableNode", _("Preview segments"))
-            fill_table(self.table, table_of(cut.outcomes[0], cut.segments))
-        headline = _("Too many to preview") if too_many else _("Preview")
-        notes = [note for outcome in cut.outcomes for note in outcome.result.notes] if cut.final else self.report.notes
-        self.report = Report(summary(headline, cut.result, cut.changed_millilitres), tuple(dict.fromkeys(notes)))
-
-    def _hide_preview(self) -> None:
-        table, self.table = self.table, None
-        self._preview.remove()
-        remove(table)
+        wishes = Wishes(self.previewing, self._covered(), self.overlay, option("show_3d"), option("plot"))
+        if self._exhibit.show(fit, cut, wishes):
+            self.report = preview_report(cut, self.report)
 
     def _drop(self) -> None:
         """Stop, forget the fit, and take away all that showed it."""
         self._worker.stop()
-        self._job = self._basis = self._on_show = self.fit = self.cut = None
+        self._job = self._basis = self.fit = self.cut = None
         self._applying = self.previewing = False
-        self._hide_preview()
-        self._plot.show(None)
+        self._exhibit.remove()
 
     def _end(self, reason: str) -> None:
         with self._action():
@@ -358,12 +322,3 @@ class Presenter(ABC):
 
     def on_node_added(self, node: Any) -> None:  # noqa: B027
         """Nothing to do, unless a subclass offers the node."""
-
-
-def summary(name: str, result: Any, changed_millilitres: float | None = None) -> str:
-    text = _("{name}: {count} segments, which keep {percent} % of the information.").format(
-        name=name, count=result.count, percent=round(100 * result.mir)
-    )
-    if changed_millilitres is not None:
-        text += " " + _("Changed between the scans: {volume:.1f} mL.").format(volume=changed_millilitres)
-    return text

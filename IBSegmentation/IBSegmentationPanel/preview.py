@@ -7,26 +7,27 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib import nodes
 from IBSegmentationLib.nodes.maps import write_map
+from IBSegmentationLib.settings import CHANGED_ABOVE
 
 from .fitting import Cut
 from .scene import HIDDEN_BY_PREVIEW, Loans, add_temporary, in_scene, remove, slice_views
 
 # For each map, its colours, and the values that are worth showing: where it has changed, and where it is in doubt.
 _MAP_LOOKS = {
-    "change": ("vtkMRMLColorTableNodeMagenta", 0.25, 1.0),
-    "confidence": ("vtkMRMLColorTableNodeRed", 0.001, 0.9),
+    "change": ("vtkMRMLColorTableNodeMagenta", CHANGED_ABOVE, 1.0),
+    "confidence": ("vtkMRMLColorTableNodeRed", 0.01, 0.9),
 }
 _MAP_OPACITY = 0.7
 _USUAL_FILL, _FAINT_FILL = 0.4, 0.12
 
 
 class Preview:
-    """`faint` leaves room for something else to be seen through the segments."""
+    """Setting `faint` leaves room for something else to be seen through the segments."""
 
-    def __init__(self, faint: bool = False) -> None:
+    def __init__(self) -> None:
         self.node: Any = None
         self._loans = Loans()
-        self.faint = faint
+        self.faint = False
         self._display: Any = None  # outlives the node if the user deletes that
         self._hidden: list[Any] = []
         self._cut: Cut | None = None
@@ -84,7 +85,7 @@ def show_in_front(map_node: Any, kind: str, loans: Loans) -> None:
     colours, lowest, highest = _MAP_LOOKS[kind]
     display = map_node.GetDisplayNode()
     display.SetAndObserveColorNodeID(colours)
-    display.SetInvertDisplayScalarRange(kind == "confidence")
+    display.SetWindowLevelMinMax(0, lowest)  # all that is shown gets the full colour
     display.SetThreshold(lowest, highest)
     display.ApplyThresholdOn()
     for view in slice_views():
@@ -92,9 +93,10 @@ def show_in_front(map_node: Any, kind: str, loans: Loans) -> None:
         loans.set(view, "ForegroundOpacity", _MAP_OPACITY)
 
 
-def make_faint(output: Any, loans: Loans) -> None:
-    if output.IsA("vtkMRMLSegmentationNode"):
-        loans.set(output.GetDisplayNode(), "Opacity2DFill", _FAINT_FILL)
+def make_faint(output: Any, faint: bool, loans: Loans) -> None:
+    """Or strong again, unless the user has set an opacity of their own."""
+    if output.IsA("vtkMRMLSegmentationNode") and (faint or output.GetDisplayNode().GetOpacity2DFill() == _FAINT_FILL):
+        loans.set(output.GetDisplayNode(), "Opacity2DFill", _FAINT_FILL if faint else _USUAL_FILL)
 
 
 def hide(node: Any, loans: Loans) -> bool:

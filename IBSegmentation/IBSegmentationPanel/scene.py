@@ -89,15 +89,21 @@ class NodeWatcher:
 
     def __init__(self, callback: Callable[[], None]) -> None:
         self._callback = callback
+        self._closed = False
         self._tags: dict[Any, list[int]] = {}
 
     def watch(self, nodes: Iterable[Any]) -> None:
-        wanted = {node for node in nodes if node is not None}
+        wanted = {node for node in nodes if node is not None and not self._closed}
         for node in self._tags.keys() - wanted:
             for tag in self._tags.pop(node):
                 node.RemoveObserver(tag)
         for node in wanted - self._tags.keys():
             self._tags[node] = [node.AddObserver(event, lambda *_: self._callback()) for event in _CONTENT_EVENTS]
+
+    def close(self) -> None:
+        """For good. VTK crashes on calling an observer that Python has collected along with its owner."""
+        self._closed = True
+        self.watch(())
 
 
 def add_temporary(class_name: str, name: str) -> Any:

@@ -44,11 +44,14 @@ def check_panel(test: unittest.TestCase) -> None:
         output = find("output").currentNode()
         test.assertIsNotNone(output, find("report").text)
         segment_ids = output.GetSegmentation().GetSegmentIDs()
-        test.assertEqual(len(segment_ids), len(head.names))
-        for label, (name, segment_id) in enumerate(zip(head.names, segment_ids, strict=True), start=1):
-            found = slicer.util.arrayFromSegmentBinaryLabelmap(output, segment_id, volume) > 0
-            true = head.labels == label
-            test.assertGreater(2 * np.sum(found & true) / (found.sum() + true.sum()), 0.9, f"Dice of {name}")
+        segments = [slicer.util.arrayFromSegmentBinaryLabelmap(output, each, volume) > 0 for each in segment_ids]
+        # Also shows again what the result hid, and forgets the phantom's classes.
+        press("undo")
+
+    test.assertEqual(len(segments), len(head.names))
+    for label, (name, found) in enumerate(zip(head.names, segments, strict=True), start=1):
+        true = head.labels == label
+        test.assertGreater(2 * np.sum(found & true) / (found.sum() + true.sum()), 0.9, f"Dice of {name}")
 
 
 @contextlib.contextmanager
@@ -64,7 +67,7 @@ def _scene_restored(parameter_node: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        for kind in ("vtkMRMLDisplayableNode", "vtkMRMLDisplayNode", "vtkMRMLTableNode"):
+        for kind in ("vtkMRMLDisplayableNode", "vtkMRMLDisplayNode"):
             for node in set(slicer.util.getNodesByClass(kind)) - users_nodes:
                 if scene.IsNodePresent(node):
                     scene.RemoveNode(node)

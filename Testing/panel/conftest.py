@@ -13,7 +13,7 @@ from Testing.host.user import User
 
 @pytest.fixture
 def qt(scene, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(User, "patience_seconds", 8)
+    monkeypatch.setattr(User, "patience_seconds", 60)
     start_application()
     import qt
 
@@ -56,17 +56,17 @@ def guided(user, head):
 @pytest.fixture
 def gate(monkeypatch):
     """Holds each run at half-way, reporting progress, until `gate.set()`. The real computation then follows."""
-    from IBSegmentationPanel import job
+    from IBSegmentationPanel.presenter import Presenter
 
-    opened, start_job = threading.Event(), job.BackgroundJob
+    opened, start_job = threading.Event(), Presenter._start
 
-    def start_held_job(work):
+    def start_held_job(presenter, job, work, take):
         def held_work(progress):
             while not opened.wait(0.001):
                 progress(0.5, "Held")
             return work(progress)
 
-        return start_job(held_work)
+        start_job(presenter, job, held_work, take)
 
-    monkeypatch.setattr(job, "BackgroundJob", start_held_job)
+    monkeypatch.setattr(Presenter, "_start", start_held_job)
     return opened

@@ -204,3 +204,21 @@ def test_splitting_needs_a_segment_with_voxels(editing):
     editing.editor.node.SetSelectedSegmentID(editing.node.GetSegmentation().AddEmptySegment())
     editing.user.apply()
     assert "is empty" in editing.user.reads("report")
+
+
+def test_choosing_another_effect_stops_a_run(editing, gate):
+    editing.user.click("apply")
+    editing.user.wait_until(lambda: editing.user.reads("status") == "Held")
+    editing.editor.exit()
+    editing.settle()
+    assert_segments(editing, editing.masks)
+
+
+def test_an_empty_segmentation_is_filled_and_one_undo_empties_it(editing, head):
+    editing.editor.logic.SetSegmentationNode(empty := slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode"))
+    editing.editor.logic.SetSourceVolumeNode(head.volume)
+    set_number(editing.user, "classes", 4)
+    editing.user.apply()
+    assert np.mean(labels_in(empty, head.volume) == head.labels) > 0.98
+    editing.editor.logic.Undo()
+    assert empty.GetSegmentation().GetNumberOfSegments() == 0

@@ -9,6 +9,7 @@ import slicer
 import vtk
 
 from IBSegmentationLib.phantom import head_pair
+from Testing.host.user import User
 from Testing.panel.helpers import node_ids, preview_node, set_number, settle
 
 CYCLES = 200
@@ -17,6 +18,18 @@ CYCLES = 200
 def observers(subject):
     # VTK has no count of observers, but prints each.
     return str(subject).count("vtkObserver (")
+
+
+def test_quitting_in_the_middle_of_things_removes_every_observer(guided, head, scene):
+    guided.module.destroy_widget()
+    subjects = [scene, head.volume, head.control, slicer.util.getNode("IBSegmentation")]
+    before = list(map(observers, subjects))
+    user = User(guided.module)
+    user.press("preview")
+    user.drag("count_slider", 7)
+    head.volume.Modified()
+    user.module.destroy_widget()
+    assert list(map(observers, subjects)) == before
 
 
 def test_200_cycles_of_fit_preview_and_cancel_leave_no_growth(window, user, scene):
@@ -36,7 +49,7 @@ def test_200_cycles_of_fit_preview_and_cancel_leave_no_growth(window, user, scen
         user.drag("count_slider", 5 + index % 2)
         assert preview_node().GetSegmentation().GetNumberOfSegments() == 5 + index % 2
         # Python's tracing does not see what VTK allocates, so the preview and its voxels are followed one by one.
-        for held in (preview_node(), preview_node().GetSegmentation().GetLayerObject(0)):
+        for held in (preview_node(), preview_node().GetSegmentation().GetLayerDataObject(0)):
             followed.append(vtk.vtkWeakReference())
             followed[-1].Set(held)
         user.click("cancel")

@@ -295,3 +295,12 @@ def test_too_many_regions_to_preview_still_apply_as_a_labelmap(user, head):
     assert "Too many to preview" in user.reads("report")
     user.apply()
     assert slicer.util.arrayFromVolume(output_of(user)).max() == 1200
+
+
+def test_a_change_after_apply_drops_the_fit_and_keeps_the_report(user, head):
+    user.apply()
+    report = user.reads("report")
+    assert user.sees("count_slider")
+    head.volume.SetOrigin(1, 2, 3)
+    settle(user)
+    assert (user.sees("count_slider"), user.reads("report")) == (False, report)

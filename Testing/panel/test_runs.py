@@ -216,9 +216,13 @@ def test_the_self_test_passes_and_restores_the_users_scene(user, head):
     user.choose("method", "split-merge")
     user.choose("volume", head.control)
     set_number(user, "regions", 7)
+    user.apply()
+    output = output_of(user)
+    user.choose("output", None)
     before = node_ids()
     user.module.source.IBSegmentationTest().runTest()
     assert node_ids() == before
+    assert output.GetDisplayVisibility()
     assert (user.reads("volume"), user.reads("regions"), output_of(user)) == ("Phantom T2", "7", None)
 
 
