@@ -16,7 +16,7 @@ _MOST_FINISHED = 4
 _PROMISING = 0.75
 _ABOUT_AS_GOOD = 0.9
 _CLEARLY_BETTER = 1.03
-# A score that unrelated anatomy does not reach. It earns a move even without the parts' support, but no confidence.
+# A score that takes at least a common outline. It earns a move even without the parts' support, but no confidence.
 _STRONG = 0.1
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..alignment import resample
 from ..errors import InputError
 from ..padding import find_missing, surrounding_value
+from ..progress import Progress
 from ..scan import Padding, bounding_box, checked_array
 from ..volume_scans import single_channel
 from ..volumes import Volume
@@ -47,12 +48,16 @@ class Level:
         return level if np.count_nonzero(~np.isnan(level.values)) >= _FEWEST_VOXELS else self
 
 
-def read_level(volume: Volume, mask: Volume | None, name: str, most_voxels: int) -> tuple[Level, list[str]]:
+def read_level(
+    volume: Volume, mask: Volume | None, name: str, most_voxels: int, progress: Progress
+) -> tuple[Level, list[str]]:
     """The part of a volume that holds data, in at most about `most_voxels` voxels, and notes on what was left out."""
-    volume, notes = _plain(volume, name)
+    volume, notes = _plain(volume, name, progress.part(0, 0.5))
+    progress(0.5)
     # Inner voxels that share the padding's value go too: they are few, and telling them apart is slow.
     value = surrounding_value(volume.voxels) if volume.categories is None else None
     missing, padding, excluded = _without_data(volume, mask, None if value is None else value.item(), name)
+    progress(0.7)
     voxels, ijk_to_ras = volume.voxels, volume.ijk_to_ras
     if missing is not None:
         if missing.size - np.count_nonzero(missing) < _FEWEST_VOXELS:
@@ -77,7 +82,7 @@ def read_level(volume: Volume, mask: Volume | None, name: str, most_voxels: int)
     return level, notes + excluded
 
 
-def _plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
+def _plain(volume: Volume, name: str, progress: Progress) -> tuple[Volume, list[str]]:
     """The volume in one channel and free of any warp."""
     volume, notes = single_channel([volume], name)
     volume = replace(volume, voxels=checked_array(volume.voxels, name))
@@ -92,7 +97,7 @@ def _plain(volume: Volume, name: str) -> tuple[Volume, list[str]]:
     padding = find_missing([volume.voxels], "auto", name)[0]
     if padding is not None:
         volume = replace(volume, voxels=np.where(padding, np.float32(np.nan), volume.voxels))
-    hardened = replace(grid, voxels=resample(volume, grid, nearest=False, outside=np.nan))
+    hardened = replace(grid, voxels=resample(volume, grid, nearest=False, outside=np.nan, progress=progress))
     return hardened, [*notes, f"{name.capitalize()} was resampled through its non-linear transform."]
 
 

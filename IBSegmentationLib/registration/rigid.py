@@ -102,10 +102,12 @@ def registered(
     quantiser: Quantiser = informative_thresholds,
 ) -> Registration:
     """`start` takes fixed to moving points, in RAS."""
-    progress(0, "Reading")
-    fixed_level, fixed_notes = read_level(fixed, fixed_mask, "the fixed image", _WORKING_VOXELS)
-    progress(0.05, "Reading")
-    moving_level, moving_notes = read_level(moving, moving_mask, "the moving image", _WORKING_VOXELS)
+    reading = progress.part(0, 0.1, "Reading")
+    reading(0)
+    fixed_level, fixed_notes = read_level(fixed, fixed_mask, "the fixed image", _WORKING_VOXELS, reading.part(0, 0.5))
+    moving_level, moving_notes = read_level(
+        moving, moving_mask, "the moving image", _WORKING_VOXELS, reading.part(0.5, 1)
+    )
     # From here on the moving image lies at its start, and poses are in a frame of their own.
     moving_level = replace(moving_level, ijk_to_world=np.linalg.inv(start) @ moving_level.ijk_to_world)
     flat = is_slice(fixed_level) or is_slice(moving_level)

@@ -55,13 +55,14 @@ def support_for(pair: Pair, pose: np.ndarray, progress: Progress) -> Support:
     # Farthest first, so that a part without features, whose scores all tie, supports nothing.
     lattice = lattice[np.argsort(-np.abs(lattice).max(axis=1), kind="stable")]
     # By whole voxels of the outer volume, so that no shift gains from how the two grids happen to meet.
-    axes = pair.outer.ijk_to_world[:3, :3] * np.rint(step / pair.outer.spacing[::-1])
+    axes = pair.outer.ijk_to_world[:3, :3] * np.ceil(step / pair.outer.spacing[::-1] - 0.25)
+    lengths = np.linalg.norm(axes, axis=0)[: 2 if match.flat else 3]
     poses = shifts(lattice @ axes.T) @ pose
     strays: list[int] = []
     for part in _parts(match.points):
         progress(len(strays) / PARTS)
         strays.append(np.abs(lattice[match.subset(part).scores(poses).argmax()]).max())
-    return Support(strays.count(0), strays.count(0) + strays.count(1), step)
+    return Support(strays.count(0), strays.count(0) + strays.count(1), float(lengths.max()))
 
 
 def _parts(points: np.ndarray) -> list[np.ndarray]:

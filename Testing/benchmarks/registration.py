@@ -143,8 +143,12 @@ def placed(each: Volume, pose: np.ndarray) -> Volume:
     return replace(each, ijk_to_ras=pose @ each.ijk_to_ras)
 
 
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 def compare(names: Sequence[str], methods: dict[str, Method], count: int, options: argparse.Namespace) -> None:
-    print("pair      method        within     right  confident  wrong+confident  median mm  mean s")
+    print("pair      method        within     right  confident  wrong+confident  median mm  mean s  CPU s")
     for name in options.pairs or names:
         case = CASES[name]
         fixed, moving = case.volumes
@@ -152,14 +156,14 @@ def compare(names: Sequence[str], methods: dict[str, Method], count: int, option
         for label, method in methods.items():
             runs = []
             for displacement in displacements(case.head.mean(axis=0), count, options):
-                began = time.perf_counter()
+                began = clocks()
                 pose, confident = method(fixed, placed(moving, displacement))
-                runs.append((time.perf_counter() - began, distances(pose, displacement, case.head), confident))
-            seconds, errors, sure = np.array(runs).T
+                runs.append((*(clocks() - began), distances(pose, displacement, case.head), confident))
+            seconds, processor, errors, sure = np.array(runs).T
             right = errors <= case.tolerance
             print(
                 f"{name:9} {label:13} {case.tolerance:3.1f} mm  {right.sum():5}/{len(runs):<3} {sure.sum():9.0f} "
-                f"{sure[~right].sum():16.0f} {np.median(errors):10.2f} {seconds.mean():7.2f}",
+                f"{sure[~right].sum():16.0f} {np.median(errors):10.2f} {seconds.mean():7.2f} {processor.mean():6.2f}",
                 flush=True,
             )
 
