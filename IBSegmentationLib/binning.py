@@ -1,12 +1,13 @@
 """Intensity bins. Every edge lies midway between two values that occur: no bin is empty, and no voxel on an edge."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from .background import highest_air
-from .blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, spans, tally
+from .blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, slabs, spans, tally
 from .scan import Scan
 
 # Bins are placed on at most about this many of the distinct values.
@@ -112,29 +113,34 @@ def _blended_starts(values: np.ndarray, sizes: np.ndarray, most: int) -> np.ndar
     return firsts(position.astype(int))
 
 
-def encode(scan: Scan, thresholds: np.ndarray) -> np.ndarray:
-    """For each voxel, how many of the rising thresholds it reaches; one more than the most if it is not included."""
+def encode(scan: Scan, thresholds: np.ndarray, values_in: Callable[[slice], np.ndarray] | None = None) -> np.ndarray:
+    """For each voxel, how many of the rising thresholds it reaches; one more than the most if it is not included.
+
+    `values_in(layers)` gives other intensities than the scan's own, a few layers at a time.
+    """
     excluded = len(thresholds) + 1
     dtype = index_type(excluded)
-    if _is_short_integer(scan.values):
+    if values_in is None and _is_short_integer(scan.values):
         unsigned, values = _all_values(scan.values)
         codes = look_up(np.searchsorted(thresholds, values, "right").astype(dtype), unsigned)
     else:
-        codes = _search(thresholds, scan.values, dtype)
+        codes = np.zeros(scan.values.shape, dtype)
+        if len(thresholds):
+            _search(
+                thresholds, values_in or scan.values.__getitem__, np.result_type(scan.values, np.float32).type, codes
+            )
     if scan.included is not None:
         np.copyto(codes, excluded, where=~scan.included)
     return codes
 
 
-def _search(thresholds: np.ndarray, values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _search(
+    thresholds: np.ndarray, values_in: Callable[[slice], np.ndarray], precision: type, codes: np.ndarray
+) -> None:
     """`np.searchsorted`, several times faster: only voxels that share a narrow cell with a threshold are searched."""
-    codes = np.zeros(values.shape, dtype)
-    if len(thresholds) == 0:
-        return codes
     # The outermost thresholds may lie far out, beside outliers, so the cells do not span them.
     margin = len(thresholds) // 32
     low, high = thresholds[margin], thresholds[-1 - margin]
-    precision = np.float32 if values.dtype == np.float32 else np.float64
 
     def cells(of: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -147,16 +153,15 @@ def _search(thresholds: np.ndarray, values: np.ndarray, dtype: np.dtype) -> np.n
     threshold_cells = cells(thresholds)
     code_of_cell = np.searchsorted(threshold_cells, np.arange(_CELLS)).astype(np.int16)
     code_of_cell[threshold_cells] = -1
-    source, target = values.reshape(-1), codes.reshape(-1)
 
-    def search(span: slice) -> None:
-        found = code_of_cell.take(cells(source[span]), mode="clip")
+    def search(layers: slice) -> None:
+        values = values_in(layers).reshape(-1)
+        found = code_of_cell.take(cells(values), mode="clip")
         unsure = np.flatnonzero(found < 0)
-        found[unsure] = np.searchsorted(thresholds, source[span][unsure], "right")
-        target[span] = found
+        found[unsure] = np.searchsorted(thresholds, values[unsure], "right")
+        codes[layers].reshape(-1)[:] = found
 
-    for_each(search, spans(source.size))
-    return codes
+    for_each(search, slabs(codes))
 
 
 def _midpoints(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:

@@ -23,11 +23,17 @@ def spans(length: int, step: int = BLOCK) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def slabs(volume: np.ndarray) -> list[slice]:
+    """Whole layers, about a block at a time."""
+    return spans(len(volume), BLOCK // volume[0].size)
+
+
 def in_parallel(work: Callable[[Item], Answer], items: Sequence[Item], progress: Progress = SILENT) -> Iterator[Answer]:
     """`work(item)` for each item, in order. Progress is reported on the caller's thread."""
-    if len(items) <= 1:
-        yield from map(work, items)
-        progress(1.0)
+    if len(items) <= 1 or THREADS == 1:
+        for index, item in enumerate(items):
+            yield work(item)
+            progress((index + 1) / len(items))
         return
     with ThreadPoolExecutor(THREADS) as pool:
         ahead = 2 * THREADS
@@ -74,6 +80,12 @@ def distinct(values: np.ndarray) -> np.ndarray:
     """`np.unique`, whose hashing in newer NumPy is many times slower than sorting."""
     ordered = np.sort(values, axis=None)
     return ordered[firsts(ordered)]
+
+
+def enumerated(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For `counts[i]` items of each owner `i`: every item's owner, and its place among that owner's."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
 def index_type(highest: int) -> np.dtype:

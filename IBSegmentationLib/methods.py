@@ -14,10 +14,12 @@ progress
 
 from typing import Any
 
+import numpy as np
+
 from .errors import InputError
 from .progress import Callback, Progress
 from .result import Result
-from .scan import read_control, read_image, split_channels
+from .scan import check_same_shape, read_control, read_image, split_channels
 from .segmenting import segment_scans
 from .settings import paddings, resolve
 
@@ -93,9 +95,12 @@ def _segment(
         pairs = [(scan, read_control(split_channels(control, channel_axis, "the control"), scan, control_padding))]
     elif method == "co-cluster":
         scan = read_image([image], mask, spacing, padding)
-        pairs = [(scan, read_control([control], scan, control_padding, "the second image"))]
+        check_same_shape(np.shape(control), scan.shape, "the second image")
         second = read_image([control], mask, spacing, control_padding, "the second image")
-        pairs.append((second, read_control([image], second, padding)))
+        pairs = [
+            (scan, read_control([control], scan, control_padding, "the second image", twin=second)),
+            (second, read_control([image], second, padding, twin=scan)),
+        ]
     else:
         scan = read_image(split_channels(image, channel_axis, "the image"), mask, spacing, padding)
         return segment_scans(method, [(scan, None)], settings, report)

@@ -68,7 +68,7 @@ def _outer_part(equal: np.ndarray) -> np.ndarray:
     borders += (row == 0) | (row == shape[1] - 1)
     borders += (layer == 0) | (layer == shape[0] - 1)
     borders -= len(sides) == 1
-    pieces = runs.pieces(*runs.touching())
+    pieces = runs.pieces()
     outer = np.zeros(pieces.max() + 1, bool)
     outer[pieces[runs.values & (borders >= 2)]] = True
     return runs.paint(outer[pieces]).reshape(equal.shape)

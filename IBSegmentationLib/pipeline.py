@@ -50,7 +50,8 @@ class Outcome:
             raise InputError("These classes were fitted with a scan as control, not a segmentation. Fit them again.")
         volume, notes = single_channel(_listed(image), "the image")
         report = Progress(progress)
-        scan, aligned = _pair([volume], controls, mask, settings, report.part(0, 0.3, "Aligning"))
+        scan = image_scan([volume], mask, paddings(settings)[0], "the image", report.part(0, 0.1, "Aligning"))
+        aligned = _control(controls, volume, scan, settings, report.part(0.1, 0.3, "Aligning"))
         result = self.result.apply_to(scan.noting(*notes), aligned, report.part(0.3, 1))
         return Outcome(volume, result, _categories(controls))
 
@@ -76,16 +77,18 @@ def segment_volumes(
     notes: list[str] = []
     if method != "split-merge":
         images[0], notes = single_channel(images, "the image")
+    padding, control_padding = paddings(settings)
+    scan = image_scan(images, mask, padding, "the image", aligning.part(0, 0.2)).noting(*notes)
     if method == "co-cluster":
-        controls[0], second_notes = single_channel(controls, "the second image")
-    scan, aligned = _pair(images, controls, mask, settings, aligning.part(0, 0.5))
-    pairs, volumes = [(scan.noting(*notes), aligned)], images[:1]
-    if method == "co-cluster":
-        padding, control_padding = paddings(settings)
-        second = image_scan(controls, mask, control_padding, "the second image", aligning.part(0.5, 0.7))
-        first = control_scan(images, controls[0], second, padding, False, aligning.part(0.7, 1))
-        pairs.append((second.noting(*second_notes), first))
-        volumes += controls
+        controls[0], notes = single_channel(controls, "the second image")
+        second = image_scan(controls, mask, control_padding, "the second image", aligning.part(0.2, 0.4)).noting(*notes)
+        pairs = [
+            (scan, _control(controls, images[0], scan, settings, aligning.part(0.4, 0.7), second)),
+            (second, control_scan(images, controls[0], second, padding, False, aligning.part(0.7, 1), scan)),
+        ]
+        volumes = images + controls
+    else:
+        pairs, volumes = [(scan, _control(controls, images[0], scan, settings, aligning.part(0.2, 1)))], images[:1]
 
     results = segment_scans(method, pairs, settings, Progress(progress).part(0.15, 1))
     return tuple(
@@ -113,15 +116,16 @@ def _check_roles(method: str, images: Sequence[Volume], controls: Sequence[Volum
         raise InputError("A segmentation can guide the one-sided method only, and must be its only control.")
 
 
-def _pair(
-    images: Sequence[Volume], controls: Sequence[Volume], mask: Volume | None, settings: Settings, progress: Progress
-) -> tuple[Scan, Scan | None]:
-    padding, control_padding = paddings(settings)
-    scan = image_scan(images, mask, padding, "the image", progress.part(0, 0.3))
+def _control(
+    controls: Sequence[Volume],
+    grid: Volume,
+    scan: Scan,
+    settings: Settings,
+    progress: Progress,
+    twin: Scan | None = None,
+) -> Scan | None:
     if not controls:
-        return scan, None
+        return None
     are_labels = settings.get("control_is_labels", False)
-    control = control_scan(controls, images[0], scan, control_padding, are_labels, progress.part(0.3, 0.9))
-    if any(check_alignment(images[0], each).misaligned for each in controls):
-        control = control.noting(_MISALIGNED)
-    return scan, control
+    control = control_scan(controls, grid, scan, paddings(settings)[1], are_labels, progress, twin)
+    return control.noting(_MISALIGNED) if any(check_alignment(grid, each).misaligned for each in controls) else control

@@ -6,13 +6,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .progress import SILENT, Progress
+
 
 class Runs:
     """The runs of a C-ordered 3-D array. `starts` are flat indices."""
 
     def __init__(self, volume: np.ndarray) -> None:
         self.shape = volume.shape
-        flat = volume.reshape(-1)
+        flat = self._flat = volume.reshape(-1)
         changed = np.empty(flat.size, bool)
         np.not_equal(flat[1:], flat[:-1], out=changed[1:])
         changed[:: self.shape[2]] = True
@@ -23,34 +25,33 @@ class Runs:
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts, append=np.prod(self.shape))
 
-    def contacts(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Pairs of (runs, the flat index of a voxel next to each), which between them cover all runs that share a face.
+    def beside(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each way across the runs: the runs that have a voxel that way from their start, and that voxel.
 
-        Where two runs lie side by side, one of them starts beside the other, so only the starts are looked at.
+        Where two runs lie side by side, one of them starts beside the other, so only the starts need looking at.
         """
         depth, height, width = self.shape
-        row = self.starts // width
-        layer = row // height
-        row_in_layer = row - layer * height
+        layer, row = np.divmod((self.starts // width).astype(np.int32), height)
         for has_neighbour, step in (
-            (self.starts > row * width, -1),
-            (row_in_layer > 0, -width),
-            (row_in_layer < height - 1, width),
+            (row > 0, -width),
             (layer > 0, -width * height),
+            (row < height - 1, width),
             (layer < depth - 1, width * height),
         ):
             runs = np.flatnonzero(has_neighbour)
             yield runs, self.starts[runs] + step
 
-    def touching(self) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs of runs that share a face, some more than once."""
-        pairs = [(runs, np.searchsorted(self.starts, voxels, "right") - 1) for runs, voxels in self.contacts()]
-        return np.concatenate([pair[0] for pair in pairs]), np.concatenate([pair[1] for pair in pairs])
-
-    def pieces(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """For each run, the number of its connected piece of equal voxels, given the pairs that touch."""
-        equal = self.values[first] == self.values[second]
-        return components(first[equal], second[equal], len(self.starts))
+    def pieces(self, progress: Progress = SILENT) -> np.ndarray:
+        """For each run, the number of its connected piece of equal voxels."""
+        piece = np.arange(len(self.starts), dtype=np.int32)
+        for way, (runs, voxels) in enumerate(self.beside()):
+            equal = self.values[runs] == self._flat[voxels]
+            first, second = piece[runs[equal]], piece[np.searchsorted(self.starts, voxels[equal], "right") - 1]
+            apart = first != second
+            # Each way leaves far fewer pieces for the next to join.
+            piece = components(first[apart], second[apart], int(piece.max()) + 1)[piece]
+            progress((way + 1) / 4)
+        return piece
 
     def paint(self, values: np.ndarray) -> np.ndarray:
         """A volume with one value for each run."""

@@ -86,10 +86,15 @@ def read_image(channels: Sequence[Any], mask: Any, spacing: Any, padding: Paddin
     return Scan(copies, included, shape, crop, _checked_spacing(spacing, len(shape)), tuple(notes))
 
 
-def read_control(channels: Sequence[Any], image: Scan, padding: Padding, name: str = "the control") -> Scan:
-    """The control where the image counts, on the image's crop. The overlap is left for the fit to report."""
+def read_control(
+    channels: Sequence[Any], image: Scan, padding: Padding, name: str = "the control", twin: Scan | None = None
+) -> Scan:
+    """The control where the image counts, on the image's crop. The overlap is left for the fit to report.
+
+    `twin` is the same array read as an image, whose copies are shared where they can be.
+    """
     arrays = _checked_channels(channels, name)
-    _check_same_shape(arrays[0].shape, image.shape, name)
+    check_same_shape(arrays[0].shape, image.shape, name)
     volumes = [_in_3d(array) for array in arrays]
     missing, notes = find_missing(volumes, padding, name)
     included = image.included
@@ -99,6 +104,9 @@ def read_control(channels: Sequence[Any], image: Scan, padding: Padding, name: s
             raise InputError(
                 f"{name.capitalize()} has no data where the image has: they do not overlap. Register them first."
             )
+    if twin is not None and twin.crop == image.crop:
+        is_same = included is not None and twin.included is not None and np.array_equal(included, twin.included)
+        return replace(twin, included=twin.included if is_same else included, notes=tuple(notes))
     copies = tuple(_copy(volume[image.crop]) for volume in volumes)
     return Scan(copies, included, image.shape, image.crop, image.spacing, tuple(notes))
 
@@ -146,7 +154,7 @@ def _copy(values: np.ndarray) -> np.ndarray:
 
 def _checked_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
     array = checked_array(mask, "the mask")
-    _check_same_shape(array.shape, shape, "the mask")
+    check_same_shape(array.shape, shape, "the mask")
     inside = array != 0
     if array.dtype.kind == "f":
         inside &= ~np.isnan(array)
@@ -155,7 +163,7 @@ def _checked_mask(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
     return inside
 
 
-def _check_same_shape(shape: tuple[int, ...], image_shape: tuple[int, ...], name: str) -> None:
+def check_same_shape(shape: tuple[int, ...], image_shape: tuple[int, ...], name: str) -> None:
     if shape != image_shape:
         raise InputError(
             f"The image has shape {image_shape}, but {name} has shape {shape}. "

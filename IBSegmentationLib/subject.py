@@ -1,7 +1,7 @@
 """A scan to be labelled, its control, and what is measured on them whatever the count."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -66,8 +66,25 @@ class Subject:
         if self.control is None:
             return None
         bins = self.control_bins
-        uniform = corrected(self.control) if self.control_has_intensities and bins.count > _FEW_BINS else self.control
-        return bins if uniform.uncorrected is None else replace(bins, codes=encode(uniform, bins.edges[1:-1]))
+        field = (
+            estimate_bias(Patches(self.control)) if self.control_has_intensities and bins.count > _FEW_BINS else None
+        )
+        if field is None:
+            return bins
+        uniform = partial(field.removed_from_layers, self.control.values)
+        return replace(bins, codes=encode(self.control, bins.edges[1:-1], uniform))
+
+    def bin_control_as(self, other: "Subject", bins: Bins) -> None:
+        """Takes over the bins of `other`, which is this one's control on its own grid."""
+        assert self.control is not None
+        is_corrected = other.scan.uncorrected is not None
+        if self.control.values is not other.scan.given_values or self.control.included is not other.scan.included:
+            bins = replace(
+                bins, codes=encode(corrected(self.control) if is_corrected else self.control, bins.edges[1:-1])
+            )
+        self.control_bins = bins
+        if is_corrected:
+            self.guide = bins
 
     @cached_property
     def refiner(self) -> ClassRefiner:

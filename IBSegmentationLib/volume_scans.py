@@ -33,10 +33,17 @@ def image_scan(volumes: Sequence[Volume], mask: Volume | None, padding: Padding,
 
 
 def control_scan(
-    volumes: Sequence[Volume], grid: Volume, image: Scan, padding: Padding, are_labels: bool, progress: Progress
+    volumes: Sequence[Volume],
+    grid: Volume,
+    image: Scan,
+    padding: Padding,
+    are_labels: bool,
+    progress: Progress,
+    twin: Scan | None = None,
 ) -> Scan:
+    """`twin` is the control read as an image, on its own grid."""
     channels, padding, notes = _channels_on(grid, volumes, padding, "the control", progress, are_labels)
-    scan = read_control(channels, image, padding)
+    scan = read_control(channels, image, padding, twin=None if notes else twin)
     # Without `read_control`'s count of NaN, which would be of the ones made here.
     return replace(scan, notes=tuple(notes)) if notes else scan
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..binning import Bins, Distribution, encode
+from ..binning import Bins, Distribution
 from ..blocks import index_type, look_up
 from ..curve import TOLERANCE, Curve, count_within_error, ratio, suggested_count
 from ..errors import InputError
@@ -14,7 +14,7 @@ from ..intervals.solvers import interval_of_row
 from ..intervals.two_sided import CoClustering, Partition
 from ..progress import Progress
 from ..settings import Settings
-from ..subject import CLASS_BINS, Subject, bins_of, corrected, varied
+from ..subject import CLASS_BINS, Subject, bins_of, varied
 from .base import Cut, Fit, JointHistogram
 from .regions import REGION_BINS, Boxes
 
@@ -146,10 +146,10 @@ def fit_co_clusters(first: Subject, second: Subject, settings: Settings, progres
         varied(bins_of(second.scan, settings, CLASS_BINS), "The second image"),
     )
     progress(0.2)
-    assert first.control is not None
-    control = first.control if second.scan.uncorrected is None else corrected(first.control)
-    codes = encode(control, bins[1].edges[1:-1])
-    table = joint_counts(bins[0].codes, codes, (bins[0].count, bins[1].count), progress.part(0.3, 0.45))
+    first.bin_control_as(second, bins[1])
+    second.bin_control_as(first, bins[0])
+    shape = (bins[0].count, bins[1].count)
+    table = joint_counts(bins[0].codes, first.control_bins.codes, shape, progress.part(0.3, 0.45))
     doubts = _doubts(table)
     clustering = CoClustering(table, settings["solver"], progress.part(0.45, 1))
     return CoFit(clustering, 0, first, bins, doubts), CoFit(clustering, 1, second, bins, doubts)

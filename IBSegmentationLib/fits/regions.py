@@ -12,6 +12,7 @@ from ..curve import MOST_SUGGESTED, Curve, suggested_count
 from ..errors import InputError
 from ..information import joint_counts
 from ..progress import SILENT, Progress
+from ..refinement.crumbs import without_crumbs
 from ..refinement.patches import neighbour_weights
 from ..refinement.regions import refine_regions
 from ..refinement.regrouping import Regrouping
@@ -103,12 +104,14 @@ class RegionFit(Fit):
         """The labels after the spatial stage, which works on finer regions first and then regroups them."""
         scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self.curve.counts) // 4)
         if count >= fine:
-            return self._onto_anatomy(self._raw(count), count, _ROUNDS, progress)
+            labels = self._onto_anatomy(self._raw(count), count, _ROUNDS, progress.part(0, 0.85))
+            return without_crumbs(labels, count, progress.part(0.85, 1))
         if self._regrouping is None:
-            labels = self._onto_anatomy(self._raw(fine), fine, _ROUNDS, progress.part(0, 0.7))
+            labels = self._onto_anatomy(self._raw(fine), fine, _ROUNDS, progress.part(0, 0.6))
             self._regrouping = Regrouping(labels, fine, self.bins, scan.spacing)
         labels = look_up(self._regrouping.groups(count), self._regrouping.labels)
-        return self._onto_anatomy(labels, count, _LAST_ROUNDS, progress.part(0.7, 1))
+        labels = self._onto_anatomy(labels, count, _LAST_ROUNDS, progress.part(0.6, 0.85))
+        return without_crumbs(labels, count, progress.part(0.85, 1))
 
     def _raw(self, count: int) -> np.ndarray:
         return look_up(_labels(self._totals, self._hierarchy.regions(count)), self._boxes)

@@ -1,11 +1,12 @@
 """MR non-uniformity: the smooth factor whose removal makes the histogram of the tissues sharpest."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from ..blocks import BLOCK, for_each, spans
+from ..blocks import for_each, slabs
 from .patches import Patches
 
 _DEGREE = 3
@@ -27,19 +28,22 @@ class BiasField:
     def range(self) -> tuple[float, float]:
         return float(np.exp(self.limits[0])), float(np.exp(self.limits[1]))
 
+    @cached_property
+    def _planes(self) -> np.ndarray:
+        """For each power of the layer's position, the plane that it multiplies."""
+        rows, columns = (_powers(np.arange(side), side) for side in self.shape[1:])
+        return np.einsum("abk,bj->ajk", np.einsum("abc,ck->abk", self.coefficients, columns), rows).astype(np.float32)
+
+    def removed_from_layers(self, values: np.ndarray, layers: slice) -> np.ndarray:
+        weights = _powers(np.arange(layers.start, layers.stop), self.shape[0]).astype(np.float32)
+        field = np.einsum("ai,ajk->ijk", weights, self._planes)
+        np.exp(np.clip(field, *self.limits, out=field), out=field)
+        with np.errstate(over="ignore"):
+            return values[layers] / field
+
     def removed_from(self, values: np.ndarray) -> np.ndarray:
-        layers, rows, columns = (_powers(np.arange(side), side) for side in self.shape)
-        planes = np.einsum("abc,bj,ck->ajk", self.coefficients, rows, columns, optimize=True).astype(np.float32)
-        weights = layers.astype(np.float32)
         corrected = np.empty(self.shape, np.result_type(values.dtype, np.float32))
-
-        def correct(span: slice) -> None:
-            field = np.einsum("ai,ajk->ijk", weights[:, span], planes)
-            np.exp(np.clip(field, *self.limits, out=field), out=field)
-            with np.errstate(over="ignore"):
-                np.divide(values[span], field, out=corrected[span])
-
-        for_each(correct, spans(self.shape[0], BLOCK // planes[0].size))
+        for_each(lambda layers: np.copyto(corrected[layers], self.removed_from_layers(values, layers)), slabs(values))
         return corrected
 
 
@@ -75,7 +79,7 @@ def estimate_bias(patches: Patches) -> BiasField | None:
     coefficients[0, 0, 0] = -weights @ averages
     field = weights @ basis
     # Rounded, so that the last bits of the linear algebra, which vary with the thread count, cannot reach the labels.
-    return BiasField(coefficients.round(6), shape, (round(field.min(), 6), round(field.max(), 6)))
+    return BiasField(coefficients.round(6), shape, (round(float(field.min()), 6), round(float(field.max()), 6)))
 
 
 def _powers(position: np.ndarray, side: int) -> np.ndarray:

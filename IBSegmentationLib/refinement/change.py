@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..binning import Bins
-from ..blocks import BLOCK, for_each, spans
+from ..blocks import for_each, slabs
 from ..information import dense, joint_counts
 from ..scan import Scan
 from ..settings import CHANGED_ABOVE
@@ -46,4 +46,4 @@ def _look_up_pairs(table: np.ndarray, rows: np.ndarray, columns: np.ndarray, out
     def look_up(layers: slice) -> None:
         out[layers] = table[rows[layers], columns[layers]]
 
-    for_each(look_up, spans(len(out), BLOCK // out[0].size))
+    for_each(look_up, slabs(out))

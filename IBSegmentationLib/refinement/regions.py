@@ -9,10 +9,9 @@ from itertools import product
 import numpy as np
 
 from ..binning import Bins
-from ..blocks import BLOCK, firsts, in_parallel, spans
+from ..blocks import BLOCK, in_parallel, spans
 from ..information import dense, joint_counts
 from ..progress import Progress
-from ..runs import Runs
 
 # What the vote of a neighbour that shares a face is worth, as log odds.
 _VOTE = 0.4
@@ -22,8 +21,6 @@ _NEIGHBOUR_SHARE = 0.25
 _STRAYS = 0.02
 # A region keeps at least this share of its voxels, so that none is lost.
 _KEPT = 0.25
-# A detached piece with less than this share of its region is a crumb.
-_CRUMB = 0.05
 
 
 def refine_regions(
@@ -35,11 +32,9 @@ def refine_regions(
     """
     front = _Front(raw, count, bins, weights)
     for done in range(rounds):
-        if not front.advance(progress.part(0.8 * done / rounds, 0.8 * (done + 1) / rounds)):
+        if not front.advance(progress.part(done / rounds, (done + 1) / rounds)):
             break
-    labels = front.labels()
-    del front
-    return _without_crumbs(labels, count, progress.part(0.8, 1))
+    return front.labels()
 
 
 class _Front:
@@ -134,29 +129,3 @@ class _Front:
         for step in self._steps[: self._faces]:
             self._waiting[voxels + step] = True
         return len(voxels)
-
-
-def _without_crumbs(labels: np.ndarray, count: int, progress: Progress) -> np.ndarray:
-    """Gives each crumb to the region that it touches most. Islands of the mask touch none, and stay."""
-    runs = Runs(labels)
-    first, second = runs.touching()
-    progress(0.4)
-    piece = runs.pieces(first, second)
-    progress(0.8)
-    sizes = np.bincount(piece, runs.lengths)
-    region = np.zeros(len(sizes), labels.dtype)
-    region[piece] = runs.values
-    largest = np.zeros(count + 1)
-    np.maximum.at(largest, region, sizes)
-    loose = (sizes < _CRUMB * largest[region]) & (region > 0)
-
-    first, second = piece[first], piece[second]
-    relevant = (loose[first] | loose[second]) & (first != second) & (region[first] > 0) & (region[second] > 0)
-    first, second = np.append(first[relevant], second[relevant]), np.append(second[relevant], first[relevant])
-    while (anchored := loose[first] & ~loose[second]).any():
-        pairs, contact = np.unique(first[anchored] * np.int64(count + 1) + region[second[anchored]], return_counts=True)
-        crumb, host = np.divmod(pairs, count + 1)
-        order = np.lexsort((-contact, crumb))
-        best = order[firsts(crumb[order])]
-        region[crumb[best]], loose[crumb[best]] = host[best], False
-    return runs.paint(region[piece])

@@ -19,7 +19,8 @@ class Regrouping:
         table = joint_counts(labels, bins.codes, (count + 1, bins.count))[1:]
         areas = _shared_areas(labels, count, spacing)
         # Regions in separate pieces of a mask count as touching along one edge of the smaller.
-        piece, sizes = components(*np.nonzero(areas), count), table.sum(axis=1)
+        first, second = np.nonzero(areas)
+        piece, sizes = components(first, second, count), table.sum(axis=1)
         areas += (piece[:, np.newaxis] != piece) * np.minimum.outer(sizes, sizes) ** (1 / 3)
         costs, scores = row_costs(table), np.full((count, count), np.inf)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..binning import Bins
-from ..blocks import BLOCK, firsts, in_parallel, spans
+from ..blocks import BLOCK, enumerated, firsts, in_parallel, slabs
 from ..information import mixing, rounded, xlogx
 from ..progress import Progress
 
@@ -48,7 +48,7 @@ def parts(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     parent, low, high = np.arange(len(boxes)), boxes["low"], boxes["high"]
     for axis in range(3):
         cut = boxes["cut"][parent, axis]
-        source, place = _enumerated(1 + (cut < high[:, axis]))
+        source, place = enumerated(1 + (cut < high[:, axis]))
         parent, low, high, cut, upper = parent[source], low[source], high[source], cut[source], place == 1
         low[upper, axis] = cut[upper]
         high[~upper, axis] = cut[~upper]
@@ -61,12 +61,12 @@ def _measured(bins: Bins, low: np.ndarray, high: np.ndarray, find_cuts: bool, pr
         boxes["low"], boxes["high"], boxes["cut"], boxes["gain"] = low[batch], high[batch], high[batch], -np.inf
         count = _count_one if len(batch) == 1 else _count_many
         for axis, counts in enumerate(count(bins, low[batch], high[batch] - low[batch])):
-            slabs = _Slabs(counts, len(batch), bins.count)
+            cells = _Slabs(counts, len(batch), bins.count)
             if axis == 0:
-                slabs.describe(boxes)
+                cells.describe(boxes)
             if not find_cuts:
                 break
-            slabs.improve_cuts(boxes, axis)
+            cells.improve_cuts(boxes, axis)
         return boxes
 
     batches = _batches(high - low)
@@ -90,7 +90,7 @@ def _count_one(bins: Bins, low: np.ndarray, sides: np.ndarray) -> Iterator[SlabC
     width = bins.count + 1
     offsets = np.ogrid[tuple(slice(0, side * width, width) for side in codes.shape)]
     tables = [np.zeros(side * width, np.int64) for side in codes.shape]
-    for layers in spans(len(codes), BLOCK // codes[0].size):
+    for layers in slabs(codes):
         block = codes[layers].astype(np.intp)
         for table, offset in zip(tables, (offsets[0][layers], offsets[1], offsets[2]), strict=True):
             table += np.bincount((block + offset).reshape(-1), minlength=len(table))
@@ -103,7 +103,7 @@ def _count_one(bins: Bins, low: np.ndarray, sides: np.ndarray) -> Iterator[SlabC
 
 def _count_many(bins: Bins, low: np.ndarray, sides: np.ndarray) -> Iterator[SlabCounts]:
     _, height, width = bins.codes.shape
-    box, place = _enumerated(sides[:, 0] * sides[:, 1])
+    box, place = enumerated(sides[:, 0] * sides[:, 1])
     layer, row = np.divmod(place, sides[box, 1])
     lengths = sides[box, 2]
     starts = np.cumsum(lengths) - lengths
@@ -120,12 +120,6 @@ def _count_many(bins: Bins, low: np.ndarray, sides: np.ndarray) -> Iterator[Slab
         slab.sort()
         first = firsts(slab)
         yield slab[first].astype(np.intp), np.diff(first, append=len(slab)), shift
-
-
-def _enumerated(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For `counts[i]` items of each owner `i`: every item's owner, and its place among that owner's."""
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
 class _Slabs:

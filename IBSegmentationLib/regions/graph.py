@@ -21,8 +21,9 @@ def adjacent(boxes: np.ndarray, count: int, progress: Progress) -> Edges:
     def pairs_in(layers: slice) -> np.ndarray:
         slab = boxes[layers.start : layers.stop + 1]
         runs = Runs(slab)
+        within_row = np.flatnonzero(runs.starts % slab.shape[2])
         found = []
-        for run, beside in runs.contacts():
+        for run, beside in [(within_row, runs.starts[within_row] - 1), *runs.beside()]:
             own, other = runs.values[run], slab.take(beside)
             differ = np.flatnonzero(own != other)
             found.append(_packed(own[differ], other[differ], count + 1))

@@ -124,7 +124,5 @@ def node_overhead():
             guide = control if method.needs_control else None
             ours = seconds(_through_nodes, volume, method.name, control=guide, refine=refine)
             yardstick = seconds(by_hand, method.name, refine=refine)
-            print(
-                f"nodes.segment, {method.name}, refine={refine}: {ours:.3f} s against {yardstick:.3f} s, {ours / yardstick:.2f}x"
-            )
+            print(f"nodes, {method.name}, refine={refine}: {ours:.3f} s / {yardstick:.3f} s = {ours / yardstick:.2f}")
     scene.Clear(0)

@@ -59,7 +59,7 @@ def sizes():
         short, long = seconds(call, *small), seconds(call, *large)
         memory = peak_bytes(call, *large) / large[0].size
         print(
-            f"{method:<12} 60 slices {short:.2f} s, 600 slices {long:.2f} s, {long / short:.1f}x; {memory:.1f} bytes a voxel",
+            f"{method:<12} 60 slices {short:.2f} s, 600 {long:.2f} s, {long / short:.1f}x; {memory:.1f} bytes a voxel",
             flush=True,
         )
 

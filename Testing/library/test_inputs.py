@@ -166,7 +166,7 @@ def test_a_useless_control_is_refused(method, slabs):
     for useless, cause in [
         (control[:, :, :14], r"\(12, 20, 28\).*\(12, 20, 14\)"),
         (np.ones(image.shape), "constant"),
-        (np.full(image.shape, np.nan), "Register"),
+        (np.full(image.shape, np.nan), "Register|NaN"),
         (np.random.default_rng(5).normal(size=image.shape), "shares no information"),
     ]:
         with pytest.raises(ib.InputError, match=cause):
