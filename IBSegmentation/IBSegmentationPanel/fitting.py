@@ -23,11 +23,13 @@ _SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
 class Cut:
     """The labels for `settings`. One that is not `final` is raw, has no statistics, and covers the first volume only.
 
+    `count` is as the curve counts: over both volumes for co-clustering.
     `maps` holds each map that was asked for ("change", "confidence"), or None where the result has none.
     """
 
     settings: dict[str, Any]
     outcomes: tuple[Outcome, ...]
+    count: int
     segments: list[Segment]
     final: bool = False
     maps: dict[str, np.ndarray | None] = field(default_factory=dict)
@@ -36,11 +38,6 @@ class Cut:
     @property
     def result(self) -> Result:
         return self.outcomes[0].result
-
-    @property
-    def count(self) -> int:
-        """As the curve counts: over both volumes for co-clustering."""
-        return sum(outcome.result.count for outcome in self.outcomes)
 
     def has(self, settings: dict[str, Any], maps: Collection[str]) -> bool:
         return self.final and self.settings == settings and set(maps) <= self.maps.keys()
@@ -60,7 +57,8 @@ def final_cut(
     changed = None
     if (change := computed.get("change")) is not None:
         changed = np.count_nonzero(change > CHANGED_ABOVE) * first.volume.voxel_millilitres
-    return Cut(settings, outcomes, first.segments, True, computed, changed)
+    count = sum(outcome.result.count for outcome in outcomes)
+    return Cut(settings, outcomes, count, first.segments, True, computed, changed)
 
 
 class Fit:
@@ -76,10 +74,19 @@ class Fit:
         self._reach = max(_SLIDER_REACH[self.count_setting], self.suggested)
 
     def raw_cut(self, settings: dict[str, Any]) -> Cut:
-        """One pass through a lookup table for each volume: quick enough for the main thread."""
-        outcomes = tuple(outcome.recut(**settings | {"refine": False}) for outcome in self.outcomes)
-        labels = range(1, min(outcomes[0].result.count, MAX_SEGMENTS) + 1)
-        return Cut(settings, outcomes, [Segment(f"IBSegmentation_{n}", n, str(n), _colour(n), {}) for n in labels])
+        """One pass through a lookup table: quick enough for the main thread."""
+        raw = settings | {"refine": False}
+        first = self.outcomes[0].recut(**raw)
+        # The sliders' stops give the total without labelling the second volume, which is not on show.
+        if "mir" in settings:
+            count = self.curve.count_keeping(settings["mir"], "")
+        elif "total_classes" in settings:
+            count = settings["total_classes"]
+        else:
+            count = first.result.count + sum(second.recut(**raw).result.count for second in self.outcomes[1:])
+        labels = range(1, min(first.result.count, MAX_SEGMENTS) + 1)
+        segments = [Segment(f"IBSegmentation_{label}", label, str(label), _colour(label), {}) for label in labels]
+        return Cut(settings, (first,), count, segments)
 
     def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Progress) -> Cut:
         outcomes = tuple(outcome.recut(progress=progress, **settings) for outcome in self.outcomes)

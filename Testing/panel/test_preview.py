@@ -56,6 +56,7 @@ def test_the_preview_is_raw_while_dragging_and_refined_once_settled(user, head, 
     user.press("preview")
     user.drag("count_slider", 9, 7, 6)
     raw = labels_in(preview_node(), head.volume)
+    assert presenter().cut.count == 6
     user.wait()
     refined = labels_in(preview_node(), head.volume)
     user.apply()
