@@ -1,0 +1,1 @@
+"""The experiments of Bardera et al. 2009 and Rigau et al. 2004: python -m Testing.reproductions NAME"""
