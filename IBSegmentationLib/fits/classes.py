@@ -1,7 +1,5 @@
 """Fits whose segments are intervals of intensity."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ..binning import Bins, Distribution
@@ -100,13 +98,10 @@ class CoFit(Fit):
         self.joint_histogram = JointHistogram(clustering.table.T if side else clustering.table, bins[1 - side].edges)
         self._clustering, self._side = clustering, side
 
-    @cached_property
+    @property
     def suggested(self) -> tuple[int, int]:
         """For each image, what one-sided clustering would suggest."""
-        table = self._clustering.table
-        first, second = (
-            suggested_count(RowClustering(each, "auto").curve.bits, _WORTHWHILE) for each in (table, table.T)
-        )
+        first, second = (suggested_count(bits, _WORTHWHILE) for bits in self._clustering.one_sided_bits)
         return first, second
 
     @property

@@ -20,8 +20,7 @@ class RowClustering:
         self.partitions = solvers.greedy(costs) if solver == "greedy" else solvers.optimal(costs)
 
         rows, sizes = table.shape[0], table.sum(axis=1)
-        remaining = np.array([costs[starts, np.append(starts[1:], rows)].sum() for starts in self.partitions])
-        bits = np.maximum.accumulate(remaining[0] - remaining) / sizes.sum()
+        bits = solvers.gains(costs, self.partitions) / sizes.sum()
         row_entropies = np.array([entropy(np.add.reduceat(sizes, starts)) for starts in self.partitions])
         alpha = efficiency(bits, row_entropies, entropy(table.sum(axis=0)))
         self.curve = Curve(np.arange(1, rows + 1), bits, ratio(bits, bits[-1]), alpha)

@@ -38,5 +38,11 @@ def optimal(costs: np.ndarray, most: int | None = None) -> list[np.ndarray]:
     return [starts[k, : k + 1] for k in range(most)]
 
 
+def gains(costs: np.ndarray, partitions: list[np.ndarray]) -> np.ndarray:
+    """How much less each partition costs than the first."""
+    remaining = np.array([costs[starts, np.append(starts[1:], len(costs) - 1)].sum() for starts in partitions])
+    return np.maximum.accumulate(remaining[0] - remaining)
+
+
 def interval_of_row(starts: np.ndarray, rows: int) -> np.ndarray:
     return np.repeat(np.arange(len(starts)), np.diff(starts, append=rows))

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..curve import TOLERANCE, Curve, ratio
-from ..information import efficiency, entropy, mutual_information, rounded, row_costs
+from ..curve import MOST_SUGGESTED, TOLERANCE, Curve, ratio
+from ..information import efficiency, entropy, mixing, mutual_information, rounded, row_costs
 from ..progress import SILENT, Progress
 from . import solvers
 from .costs import interval_costs
@@ -58,6 +58,17 @@ class CoClustering:
         bits = np.maximum.accumulate(bits)
         return Curve(totals, bits, ratio(bits, self.bits), alpha)
 
+    @cached_property
+    def one_sided_bits(self) -> list[np.ndarray]:
+        """For each side, the bits that its best 1, 2, 3... intervals keep of the other, as far as suggestions go."""
+        found = []
+        for table in (self.table, self.table.T):
+            costs = interval_costs(table)
+            found.append(
+                solvers.gains(costs, solvers.optimal(costs, min(MOST_SUGGESTED + 2, len(table)))) / table.sum()
+            )
+        return found
+
     def measure(self, partition: Partition) -> tuple[float, float]:
         """The bits kept, and the coefficient of efficiency."""
         pooled = self._pooled(partition)
@@ -105,25 +116,35 @@ def _greedy_path(table: np.ndarray, progress: Progress) -> list[Partition]:
     """The partition at each total from 2 up, by the cheapest merge on either side. Ties: rows first, lowest first."""
     partition = (np.arange(table.shape[0]), np.arange(table.shape[1]))
     path = [partition]
+    # Rows and columns are not deleted: an interval's counts gather in its first bin.
+    sides = (table := table.copy(), table.T)
+    losses = [_neighbour_losses(side) for side in sides]
     steps = sum(table.shape) - 2
     for step in range(steps):
-        losses = [_neighbour_losses(table), _neighbour_losses(table.T)]
-        cheapest = int(np.concatenate(losses).argmin())
+        cheapest = int(rounded(np.concatenate(losses)).argmin())
         side, index = (0, cheapest) if cheapest < len(losses[0]) else (1, cheapest - len(losses[0]))
-        absorbed = table.take(index + 1, axis=side)
-        table = np.delete(table, index + 1, axis=side)
-        (table.T if side else table)[index] += absorbed
-        partition = _replaced(partition, side, np.delete(partition[side], index + 1))
+        own, other = partition[side], partition[1 - side]
+        rows = sides[side][own[[index, index + 1, index]]][:, other]
+        rows[2] += rows[1]
+        sides[side][own[index], other] = rows[2]
+        # The other side's losses change only through these rows.
+        within = mixing(rows[:, :-1], rows[:, 1:])
+        losses[1 - side] += within[0] + within[1] - within[2]
+
+        own = np.delete(own, index + 1)
+        first = max(index - 1, 0)
+        renewed = _neighbour_losses(sides[side][own[first : index + 2]][:, other])
+        losses[side] = np.concatenate([losses[side][:first], renewed, losses[side][index + 2 :]])
+        partition = _replaced(partition, side, own)
         path.append(partition)
-        if step % 16 == 0:
+        if step % 64 == 0:
             progress(step / steps)
     return path[::-1]
 
 
 def _neighbour_losses(table: np.ndarray) -> np.ndarray:
-    table = np.ascontiguousarray(table)
-    costs = row_costs(table)
-    return rounded(row_costs(table[:-1] + table[1:]) - costs[:-1] - costs[1:])
+    costs = row_costs(np.concatenate([table, table[:-1] + table[1:]]))
+    return costs[len(table) :] - costs[: len(table) - 1] - costs[1 : len(table)]
 
 
 def _cut_gains(table: np.ndarray, starts: np.ndarray) -> np.ndarray:

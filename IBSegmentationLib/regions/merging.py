@@ -11,7 +11,7 @@ from ..progress import Progress
 from .graph import Edges, connect_pieces, simplified
 
 # From this many regions down, merges are made one at a time.
-_STRICT_FROM = 1000
+_STRICT_FROM = 500
 
 # `absorbed` joins `kept`, the lower number. `size_loss` is what that takes from the entropy of the regions' sizes.
 _MERGE = np.dtype([("kept", np.int32), ("absorbed", np.int32), ("loss", np.float64), ("size_loss", np.float64)])

@@ -157,7 +157,7 @@ def test_large_boxes_are_cut_like_small_ones(monkeypatch):
 
 def test_batched_merging_keeps_nearly_what_strict_order_keeps():
     image = smooth_image((24, 30, 36))
-    settings = {"split_regions": 4 * merging._STRICT_FROM, "bins": 64}
+    settings = {"split_regions": 8 * merging._STRICT_FROM, "bins": 64}
     batched, strict = (ib.split_and_merge(image, 100, **settings, **each) for each in (RAW, GREEDY))
     assert batched.mir == pytest.approx(strict.mir, rel=0.02)
     for count in (3000, 100):
