@@ -64,7 +64,7 @@ def describe(result: "Result", categories: Mapping[int, Category] | None = None)
             for label, (low, high) in enumerate(ranges, 1)
         ]
     segments = [
-        Segment(f"IBSegmentation_{label}", label, name, _colour(label), own_tags)
+        Segment(f"IBSegmentation_{label}", label, name, label_colour(label), own_tags)
         for label, (name, own_tags) in enumerate(named, 1)
     ]
     if categories:
@@ -85,7 +85,7 @@ def provenance(result: "Result") -> dict[str, str]:
     }
 
 
-def _colour(label: int) -> tuple[float, float, float]:
+def label_colour(label: int) -> tuple[float, float, float]:
     steps = label - 1
     red, green, blue = colorsys.hsv_to_rgb(
         (0.58 + steps * _HUE_STEP) % 1,

@@ -10,7 +10,7 @@ import numpy as np
 from IBSegmentationLib.nodes import Job
 from IBSegmentationLib.pipeline import Outcome
 from IBSegmentationLib.result import Result
-from IBSegmentationLib.segments import MAX_SEGMENTS, Segment, _colour
+from IBSegmentationLib.segments import MAX_SEGMENTS, Segment, label_colour
 from IBSegmentationLib.settings import CHANGED_ABOVE, METHODS
 
 from .job import Progress
@@ -85,7 +85,7 @@ class Fit:
         else:
             count = first.result.count + sum(second.recut(**raw).result.count for second in self.outcomes[1:])
         labels = range(1, min(first.result.count, MAX_SEGMENTS) + 1)
-        segments = [Segment(f"IBSegmentation_{label}", label, str(label), _colour(label), {}) for label in labels]
+        segments = [Segment(f"IBSegmentation_{label}", label, str(label), label_colour(label), {}) for label in labels]
         return Cut(settings, (first,), count, segments)
 
     def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Progress) -> Cut:
