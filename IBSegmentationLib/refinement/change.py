@@ -11,6 +11,8 @@ from ..settings import CHANGED_ABOVE
 
 # A pair of class and control bin is wholly suspect when it is this much rarer than if the two were unrelated.
 _RARITY = 0.4
+# It also is when the bin is this much less typical of the class than of another: from not at all, to wholly.
+_UNTYPICAL = (0.2, 0.1)
 # The neighbourhood's radius, in voxels.
 _RADIUS = 1.5
 # Some tissue looks the same before and after, so a changed neighbourhood need not be suspect throughout.
@@ -35,11 +37,19 @@ def change_map(scan: Scan, labels: np.ndarray, count: int, control: Bins) -> np.
 
 
 def _suspicion(table: np.ndarray) -> np.ndarray:
-    """For each label and bin, 0 if the pair is as common as chance or more, rising to 1 as it gets rarer."""
+    """For each label and bin, from 0 for a usual pair to 1 for one that should not occur."""
     table[0] = 0
     chance = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
     ratio = (table + 1) / (chance + 1)
-    return np.pad(np.clip(np.log(ratio) / np.log(_RARITY), 0, 1), ((0, 0), (0, 1))).astype(np.float32)
+    # Where a good part of a small tumour is resected, its bins are in fluid no more rarely than by chance. But they
+    # are far more typical of what is left of the tumour.
+    against_best = ratio / ratio.max(axis=0)
+    suspicion = np.maximum(_ramp(ratio, 1, _RARITY), _ramp(against_best, *_UNTYPICAL))
+    return np.pad(suspicion, ((0, 0), (0, 1))).astype(np.float32)
+
+
+def _ramp(ratio: np.ndarray, none_at: float, full_at: float) -> np.ndarray:
+    return np.clip(np.log(ratio / none_at) / np.log(full_at / none_at), 0, 1)
 
 
 def _look_up_pairs(table: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:

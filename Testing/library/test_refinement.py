@@ -67,6 +67,20 @@ def test_a_cavity_is_labelled_as_the_image_shows_it_and_marked_as_changed(radius
     assert not np.any(ib.cluster_one_sided(phantoms.scan(before, noise=30), control, 3).change > 0.5)
 
 
+@pytest.mark.parametrize("as_labels", [False, True])
+@pytest.mark.parametrize("removed_up_to", [26, 30, 34])
+def test_the_resected_part_of_a_tumour_is_marked_as_changed(removed_up_to, as_labels):
+    before = phantoms.blobs(3, (56, 60, 64))
+    before[phantoms.ball(before.shape, (30, 28, 33), 10)] = 4
+    cavity = (before == 4) & (np.arange(56) < removed_up_to)[:, np.newaxis, np.newaxis]
+    image = phantoms.scan(np.where(cavity, 1, before), noise=15)
+    control = before if as_labels else phantoms.scan(before, (400, 200, 100, 300), seed=1)
+    assert (
+        ib.metrics.dice(ib.cluster_one_sided(image, control, 4, control_is_labels=as_labels).change > 0.5, cavity)
+        > 0.85
+    )
+
+
 def test_confidence_is_low_where_the_labels_are_wrong():
     image, _, truth = phantoms.pair(3, SHAPE, noise=45)
     result = ib.cluster_histogram(image, 3, mask=truth * (np.arange(48) > 3))
