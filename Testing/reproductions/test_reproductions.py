@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from IBSegmentationLib.information import entropy
 from Testing import CHECKOUT, phantoms
 from Testing.reproductions import __main__ as command
 from Testing.reproductions import attraction, berkeley, noise, pictures, splitting
@@ -31,13 +32,14 @@ PATCHES = phantoms.blobs(4, (32, 36))
 SLICE = scan(PATCHES, (20, 90, 160, 230))
 # Four uniform bins hold all of this MR in one.
 DIM_PAIR = scan(PATCHES, (10, 25, 40, 55), 1), scan(PATCHES, (200, 50, 120, 10), 1, seed=1)
+BANDS = scan(np.tile(np.arange(48) // 8 + 1, (32, 1)), (20, 140, 60, 180, 100, 220), 1)
 STRIPES = np.tile(np.repeat(np.uint8([10, 200]), (5, 11)), (16, 1))
 
 SMALL = {
     "2009-table-1": lambda: berkeley.table_1([photograph(0), photograph(1)], berkeley.OURS),
     "2009-figure-3": lambda: splitting.figure_3({"stripes": STRIPES, "noisy": SLICE}),
     "2009-figure-4": lambda: splitting.figure_4(STRIPES),
-    "2009-figure-6": lambda: pictures.figure_6({"slice": SLICE}),
+    "2009-figure-6": lambda: pictures.figure_6({"bands": BANDS}),
     "2009-figure-8": lambda: pictures.figure_8({"slice": SLICE}),
     "2009-figure-9": lambda: noise.figure_9(SLICE, PATCHES, seeds=1),
     "2009-figure-11": lambda: pictures.figure_11(T2, T1, 4),
@@ -68,8 +70,14 @@ def test_two_stripes_take_two_boxes_but_many_squares():
     assert min(rows["quadtree"]) >= 4
 
 
-@pytest.mark.parametrize("name", [f"2009-figure-{number}" for number in (6, 8, 11, 13, 14)])
-def test_more_segments_keep_more_information(name):
+def test_six_regions_keep_what_six_equal_bands_say_of_the_intensities():
+    expected = np.log2(6) / entropy(np.bincount(BANDS.ravel()))
+    # Greedy merging gives a few tiny boxes to the band beside theirs.
+    assert 0.98 * expected < report("2009-figure-6").rows["bands"][0] <= expected + 1e-9
+
+
+@pytest.mark.parametrize("name", [f"2009-figure-{number}" for number in (8, 11, 13, 14)])
+def test_more_classes_keep_more_information(name):
     for ratios in report(name).rows.values():
         assert np.all(np.diff([0, *ratios, 1]) > 0)
         assert ratios[-1] > 0.4
