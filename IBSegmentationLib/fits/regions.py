@@ -55,8 +55,8 @@ class Boxes:
         if lattice.min() == bins.count:
             lattice, stride = bins.codes, (1, 1, 1)
         tree = SplitTree(replace(bins, codes=lattice), settings["partition"], progress.part(0, 0))
-        splitting = tree.split(stop, progress)
-        self.count, self.volume = len(splitting.low), splitting.paint(bins, stride)
+        splitting = tree.split(stop, progress.part(0, 0.95))
+        self.count, self.volume = len(splitting.low), splitting.paint(bins, stride, progress.part(0.95, 1))
 
     def merged(self, solver: str, progress: Progress) -> Hierarchy:
         table = joint_counts(self.volume, self.bins.codes, (self.count, self.bins.count), progress.part(0, 0.1))

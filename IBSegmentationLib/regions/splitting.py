@@ -11,14 +11,15 @@ from typing import Literal
 import numpy as np
 
 from ..binning import Bins
-from ..blocks import index_type
+from ..blocks import index_type, spans
 from ..curve import TOLERANCE, Curve, ratio
 from ..information import efficiency, xlogx
-from ..progress import Progress
+from ..progress import SILENT, Progress
 from .boxes import BOX, measure, parts
 
 Stop = tuple[Literal["count", "mir", "error"], float]
 
+_BETWEEN_REPORTS = 50_000
 _NODE = np.dtype(
     [
         ("box", BOX),
@@ -38,13 +39,16 @@ class Splitting:
     high: np.ndarray
     curve: Curve
 
-    def paint(self, bins: Bins, stride: tuple[int, ...] = (1, 1, 1)) -> np.ndarray:
+    def paint(self, bins: Bins, stride: tuple[int, ...] = (1, 1, 1), progress: Progress = SILENT) -> np.ndarray:
         """Each voxel's box, or the number of boxes where it is not included. The split saw every `stride`-th voxel."""
-        boxes = np.empty(bins.codes.shape, index_type(len(self.low)))
-        corners = (self.low * stride).T.tolist() + (self.high * stride).T.tolist()
-        for number, (z0, y0, x0, z1, y1, x1) in enumerate(zip(*corners, strict=True)):
-            boxes[z0:z1, y0:y1, x0:x1] = number
-        np.copyto(boxes, len(self.low), where=bins.codes == bins.count)
+        count = len(self.low)
+        boxes = np.empty(bins.codes.shape, index_type(count))
+        for span in spans(count, _BETWEEN_REPORTS):
+            corners = (self.low[span] * stride).T.tolist() + (self.high[span] * stride).T.tolist()
+            for number, (z0, y0, x0, z1, y1, x1) in enumerate(zip(*corners, strict=True), span.start):
+                boxes[z0:z1, y0:y1, x0:x1] = number
+            progress(span.stop / count)
+        np.copyto(boxes, count, where=bins.codes == bins.count)
         return boxes
 
 
@@ -71,6 +75,7 @@ class SplitTree:
         leaves = np.flatnonzero(is_cut[nodes["parent"]] & ~is_cut[:-1])
         low, high = nodes["box"]["low"][leaves], nodes["box"]["high"][leaves]
         order = np.argsort(np.ravel_multi_index(tuple(low.T), self._bins.codes.shape))
+        progress(1)
         return Splitting(low[order], high[order], self._curve(cuts))
 
     def _needed(self, stop: Stop) -> float:
@@ -128,6 +133,7 @@ class SplitTree:
     def _cut(self, cuts: np.ndarray, progress: Progress) -> None:
         parent, low, high = parts(self._nodes["box"][cuts])
         boxes = measure(self._bins, low, high, self._partition, progress)
+        progress(1)
         parent, boxes = parent[boxes["voxels"] > 0], boxes[boxes["voxels"] > 0]
         children = np.bincount(parent, minlength=len(cuts))
         self._nodes["first_child"][cuts] = self._size + np.cumsum(children) - children
@@ -150,8 +156,10 @@ class SplitTree:
         cuts = np.flatnonzero((nodes["children"] > 0) & (nodes["priority"] >= floor))
         if len(cuts) == 0:
             return cuts
+        progress(0)
         corners = np.ravel_multi_index(tuple(nodes["box"]["low"][cuts].T), self._bins.codes.shape)
         ranked = cuts[np.lexsort((corners, -nodes["box"]["gain"][cuts]))]
+        progress(0)
         rank = np.full(self._size, -1)
         rank[ranked] = np.arange(len(ranked))
         first, ranks = nodes["first_child"][ranked].tolist(), rank.tolist()
@@ -163,7 +171,7 @@ class SplitTree:
             for child in ranks[first[best] : first[best] + children[best]]:
                 if child >= 0:
                     heapq.heappush(heap, child)
-            if len(order) % 50_000 == 0:
+            if len(order) % _BETWEEN_REPORTS == 0:
                 progress(len(order) / len(ranked))
         return ranked[order]
 
