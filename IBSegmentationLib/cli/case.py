@@ -99,11 +99,14 @@ def check_case(case: Case) -> dict[str, Any]:
 
 def read_case(case: Case) -> Scans:
     as_labels = case.settings.get("control_is_labels", False)
+    image, *channels = (read_scan(source) for source in case.images)
+    guide = read_scan(Source(case.align_by, option_prefix=None)) if case.align_by else None
+    controls = [read_control(source, as_labels) for source in case.controls]
     return Scans(
-        [read_scan(source) for source in case.images],
-        [read_control(source, as_labels) for source in case.controls],
-        read_mask(case.mask, case.mask_segments) if case.mask else None,
-        read_scan(Source(case.align_by, option_prefix=None)) if case.align_by else None,
+        [image, *(channel.laid_on(image) for channel in channels)],
+        controls if case.align and not guide else [control.laid_on(guide or image) for control in controls],
+        read_mask(case.mask, case.mask_segments).laid_on(image) if case.mask else None,
+        guide,
     )
 
 

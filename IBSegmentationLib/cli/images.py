@@ -34,6 +34,8 @@ def check_format_holds(path: Path, grid: Volume, count: int = 1) -> None:
         problem = "a PNG holds only one slice, of up to 65,535 labels"
     elif suffix.startswith(".nii") and is_sheared(grid.ijk_to_ras):
         problem = "the grid is sheared, as by a gantry tilt, and Slicer would misplace that in a NIfTI file"
+    elif suffix.startswith(".nii") and max(grid.shape) > np.iinfo(np.int16).max:
+        problem = "a NIfTI file holds up to 32,767 voxels along an axis"
     else:
         return
     raise InputError(f"Cannot write {path}: {problem}. Write a plain .nrrd file instead.")

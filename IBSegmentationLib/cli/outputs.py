@@ -61,14 +61,17 @@ def write_all(writers: Mapping[Path, Writer], *, overwrite: bool, staging: Path 
 def _move_in(staged: Path, target: Path) -> None:
     if target.exists():
         shutil.copymode(target, staged)
-        os.replace(target, staged.with_name("earlier"))
+        # A copy, so that the name holds a whole file wherever the process is killed.
+        shutil.copy2(target, staged.with_name("earlier"))
     os.replace(staged, target)
 
 
 def _move_back(staged: Path, target: Path) -> None:
+    if staged.exists():
+        return
     if staged.with_name("earlier").exists():
         os.replace(staged.with_name("earlier"), target)
-    elif not staged.exists():
+    else:
         target.unlink()
 
 

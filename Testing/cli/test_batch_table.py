@@ -103,3 +103,10 @@ def test_a_bad_row_fails_alone(entries, text, cause):
 def test_an_option_that_no_case_takes_is_refused(entries):
     with pytest.raises(InputError, match="--regions is not a setting of histogram or one-sided"):
         entries(CLEAN, regions=4)
+
+
+def test_a_case_never_writes_what_another_reads(entries, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    writer, reader = entries("case,image\nscan,a.nrrd\nlater,out/scan.nrrd\n")
+    assert "also an input of the case later" in writer.case
+    assert reader.case.output == Path("out/later.nrrd")

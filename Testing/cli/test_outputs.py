@@ -63,12 +63,13 @@ def test_no_room_leaves_no_part(earlier, refused, command):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("moves_done", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("moves_done", [1, 2, 3])
 def test_an_interruption_while_files_move_puts_everything_back(earlier, refused, monkeypatch, stop, moves_done):
     move, moves = os.replace, []
 
     def interrupted(*paths):
         moves.append(move(*paths))
+        assert {"out.nrrd", "p.png"} <= set(os.listdir()), "a kill here would leave a name without its file"
         if len(moves) == moves_done:
             signal.raise_signal(stop)
 

@@ -64,6 +64,17 @@ def test_nifti_lies_where_itk_puts_it(tmp_path, qform_code, sform_code, unit):
     assert_allclose(read(tmp_path / "a.nii").volume.ijk_to_ras, load(tmp_path / "a.nii")[1], rtol=1e-5, atol=1e-9)
 
 
+@pytest.mark.parametrize(("sform", "qform_code"), [(OBLIQUE, 0), (OBLIQUE, 1), (TILTED, 1)])
+def test_a_nifti_header_at_odds_with_itself_lies_where_itk_puts_it_with_a_note(tmp_path, sform, qform_code):
+    image = nibabel.Nifti1Image(RAMP.T, None)
+    image.header.set_qform(np.diag([1, 2, 3, 1]), qform_code)
+    image.header.set_sform(sform, "scanner")
+    image.to_filename(tmp_path / "a.nii")
+    scan = read(tmp_path / "a.nii")
+    assert_allclose(scan.volume.ijk_to_ras, load(tmp_path / "a.nii")[1], atol=1e-5)
+    assert scan.notes
+
+
 def test_a_sheared_nifti_stays_sheared(tmp_path):
     nibabel.Nifti1Image(RAMP.T, TILTED).to_filename(tmp_path / "a.nii")
     assert_allclose(read(tmp_path / "a.nii").volume.ijk_to_ras, TILTED, atol=1e-5)

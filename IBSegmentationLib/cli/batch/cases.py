@@ -1,9 +1,10 @@
 """From a table's rows to cases."""
 
 import argparse
+import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,20 @@ def entries_of(table: Table, defaults: Defaults, destination: Destination) -> li
     for name in defaults.settings:
         if methods and methods.isdisjoint(SETTINGS[name].methods):
             raise InputError(f"{option_for(name)} is not a setting of {' or '.join(sorted(methods))}. See --method.")
-    return entries
+    return _sparing_inputs(entries)
+
+
+def _sparing_inputs(entries: list[Entry]) -> list[Entry]:
+    """Fail each case that would write a file that another reads, and so destroy it or change it midway."""
+    cases = {entry.name: entry.case for entry in entries if isinstance(entry.case, Case)}
+    readers = {os.path.realpath(path): name for name, case in cases.items() for path in case.inputs}
+    clashes = {
+        name: f"{path} is also an input of the case {readers[os.path.realpath(path)]}. Choose another output folder."
+        for name, case in cases.items()
+        for path in case.outputs
+        if os.path.realpath(path) in readers
+    }
+    return [replace(entry, case=clashes.get(entry.name, entry.case)) for entry in entries]
 
 
 def _name(row: Row) -> str:

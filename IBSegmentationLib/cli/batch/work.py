@@ -18,7 +18,7 @@ from ..terminal import OUT_OF_MEMORY
 from . import FORMATS
 from .ledger import Ledger
 
-_DOUBTS = ("Not confident", "The two volumes look misaligned")
+_DOUBTS = ("Not confident", "The two volumes look misaligned", "The control shares no information")
 _ENDINGS = {".png", ".change.nrrd", ".confidence.nrrd"} | {
     f"{role}.{suffix}" for role in ("", ".control") for suffix in FORMATS
 }

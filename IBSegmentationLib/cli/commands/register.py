@@ -103,7 +103,7 @@ def _read(options: argparse.Namespace, role: str) -> tuple["Volume", "Volume | N
     volume, notes = single_channel([scan.volume], f"the {role} image")
     if not mask_path:
         return volume, None, (*scan.notes, *notes)
-    mask = read_mask(mask_path, segments, f"--{role}-mask-segment")
+    mask = read_mask(mask_path, segments, f"--{role}-mask-segment").laid_on(scan)
     return volume, mask.volume, (*scan.notes, *notes, *mask.notes)
 
 

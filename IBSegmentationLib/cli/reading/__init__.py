@@ -32,7 +32,7 @@ def read_scan(source: Source) -> Scan:
 
 def read_control(source: Source, as_labels: bool) -> Scan:
     """A scan or, from a segmentation or `as_labels` from a labelmap, a volume of categories."""
-    contents = _read(source)
+    contents = _read_labels(source) if as_labels else _read(source)
     if contents.segment_fields:
         with _blamed_on(source.path):
             return _scan(contents, source, *categories_of(contents))
@@ -42,7 +42,7 @@ def read_control(source: Source, as_labels: bool) -> Scan:
 def read_mask(path: Path, segments: Sequence[str] = (), option: str = "--mask-segment") -> Scan:
     """A boolean volume: the named segments of a segmentation, the named values of a labelmap, or all but zero."""
     source = Source(path, option_prefix=None)
-    contents = _read(source)
+    contents = _read_labels(source)
     with _blamed_on(path):
         return _scan(contents, source, chosen_voxels(contents, segments, path, option))
 
@@ -51,7 +51,7 @@ def _scan(
     contents: Contents, source: Source, voxels: np.ndarray, categories: dict[int, Category] | None = None
 ) -> Scan:
     volume = Volume(voxels, contents.ijk_to_ras, source.path.absolute().name, categories=categories)
-    return Scan(volume, contents.notes, contents.has_size, contents.has_orientation)
+    return Scan(volume, contents.notes, contents.has_size, contents.has_orientation, contents.is_picture)
 
 
 @contextmanager
@@ -65,6 +65,12 @@ def _blamed_on(path: Path) -> Iterator[None]:
     except Exception as error:  # The decoders have no common error for a damaged file.
         problem = f"Cannot read {path}: it is incomplete or damaged"
         raise HeaderQuotingError(f"{problem} ({_reason(error)}).", f"{problem}.") from error
+
+
+def _read_labels(source: Source) -> Contents:
+    if source.path.suffix.lower() in (".jpg", ".jpeg"):
+        raise InputError(f"{source.path} is a JPEG file, which smears labels into their surroundings. Give a PNG.")
+    return _read(source)
 
 
 def _read(source: Source) -> Contents:

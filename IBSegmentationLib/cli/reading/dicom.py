@@ -142,7 +142,8 @@ def _read_unplaced(source: Source, files: list[_File]) -> Contents:
     has_size = len(voxels) > 1 and bool(file.value(0, "PixelMeasuresSequence", "PixelSpacing"))
     note = f"{source.path.name} does not record the position of each slice; they were taken in the file's order."
     ijk_to_ras = geometry_of(header_of(file.path, "GDCMImageIO"))
-    return Contents(voxels, ijk_to_ras, (note,) * (len(voxels) > 1), has_size=has_size, has_orientation=False)
+    notes = (note,) * (len(voxels) > 1)
+    return Contents(voxels, ijk_to_ras, notes, has_size, has_orientation=False, is_picture=not has_size)
 
 
 def _pixels(file: _File) -> np.ndarray:

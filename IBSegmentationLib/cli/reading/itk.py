@@ -72,7 +72,7 @@ def read_with_itk(source: Source) -> Contents:
         frame, component = divmod(source.chosen_frame(len(frames) * components), components)
         voxels = np.ascontiguousarray(frames[frame, ..., component])
     in_patient = not is_picture and image.GetDimension() > 2
-    return Contents(voxels, geometry_of(image), has_size=in_patient, has_orientation=in_patient, segment_fields=fields)
+    return Contents(voxels, geometry_of(image), (), in_patient, in_patient, is_picture, fields)
 
 
 def _image(source: Source, file_format: str) -> sitk.Image:

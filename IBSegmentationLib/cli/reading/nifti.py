@@ -9,7 +9,7 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from .scan import FLIP_RAS_LPS, Contents, Source
+from .scan import FLIP_RAS_LPS, Contents, Source, is_sheared
 
 _SCANNER_CODE = 1
 _MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # The codes for metres and micrometres.
@@ -62,7 +62,16 @@ def _placement(header: Any, name: str) -> tuple[np.ndarray, tuple[str, ...]]:
         return FLIP_RAS_LPS @ spacing, (f"{name} does not record its position or orientation.",)
     if sform is None:
         return qform, ()
-    if qform is None or np.allclose(sform, qform, atol=1e-3):
-        return sform, ()
-    matrix, chosen = (sform, "sform") if sform_code == _SCANNER_CODE else (qform, "qform")
-    return matrix, (f"The qform and sform of {name} differ; the {chosen} was used.",)
+    notes = []
+    if qform is not None and not np.allclose(sform, qform, atol=1e-3):
+        if sform_code != _SCANNER_CODE or is_sheared(sform):
+            return qform, (f"The qform and sform of {name} differ; the qform was used.",)
+        notes.append(f"The qform and sform of {name} differ; the sform was used.")
+    sizes = header.get_zooms()[:3]
+    axes = sform[:3, : len(sizes)]
+    lengths = np.linalg.norm(axes, axis=0)
+    # ITK takes only the directions from the sform. A sheared one it cannot read at all.
+    if lengths.all() and not is_sheared(sform) and not np.allclose(lengths, sizes, rtol=1e-4):
+        axes *= sizes / lengths
+        notes.append(f"The sform and pixdim of {name} give different voxel sizes; pixdim was used, as in Slicer.")
+    return sform, tuple(notes)

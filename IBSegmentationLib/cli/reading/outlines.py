@@ -30,6 +30,11 @@ def chosen_voxels(contents: Contents, choices: Sequence[str], path: Path, option
         chosen = [_segment(_segments(contents), choice, path, option) for choice in wanted]
         return np.any([segment.inside() for segment in chosen], axis=0)
     values = contents.voxels if contents.voxels.ndim == 3 else contents.voxels.max(axis=-1)
+    if contents.voxels.ndim == 4 and (choices or (values > 0).all()):
+        raise InputError(
+            f"{path} is in colour, so it can only select what is not black or transparent. "
+            "Save the mask in grey, with 0 for the background."
+        )
     if not choices:
         return (values > 0) | (values < 0)  # NaN is neither
     return np.any([_label(values, choice, path, option) for choice in choices], axis=0)

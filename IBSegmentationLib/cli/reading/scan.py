@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,17 +79,37 @@ class Contents:
     notes: tuple[str, ...] = ()
     has_size: bool = True
     has_orientation: bool = True
+    is_picture: bool = False
     segment_fields: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A volume, and whether its voxel size and its orientation in the patient are known or only assumed."""
+    """A volume, and whether its voxel size and its orientation in the patient are known or only assumed.
+
+    A picture has no place in the patient, and its pixel size is at best that of a screen or a printer.
+    """
 
     volume: Volume
     notes: tuple[str, ...] = ()
     has_size: bool = True
     has_orientation: bool = True
+    is_picture: bool = False
+
+    def laid_on(self, image: "Scan") -> "Scan":
+        """A picture on the image's grid, pixel for pixel. Any other scan stays where its file puts it."""
+        own, grid = self.volume, image.volume
+        if not self.is_picture:
+            return self
+        if own.shape != grid.shape:
+            own_size, size = (" x ".join(map(str, each.shape[::-1])) for each in (own, grid))
+            raise InputError(
+                f"{own.name} records no position, so it must match {grid.name} pixel for pixel, but their sizes are "
+                f"{own_size} and {size}. Save it at the image's size, or as a NRRD file that lies in the right place."
+            )
+        note = f"{own.name} records no position; it was laid on {grid.name} pixel for pixel."
+        notes = self.notes if image.is_picture else (*self.notes, note)
+        return replace(self, volume=replace(own, ijk_to_ras=grid.ijk_to_ras), notes=notes)
 
 
 def without_alpha(colours: np.ndarray) -> np.ndarray:
