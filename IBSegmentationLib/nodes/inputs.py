@@ -11,6 +11,10 @@ from ..errors import InputError
 from ..volumes import Volume
 from .geometry import Node, array_to_ras, detached, identical, matrix_from, placement, voxels_of
 
+SEGMENTATION_NODE = "vtkMRMLSegmentationNode"
+LABELMAP_NODE = "vtkMRMLLabelMapVolumeNode"
+SCALAR_NODE = "vtkMRMLScalarVolumeNode"
+
 
 def is_a(node: Any, class_name: str) -> bool:
     return isinstance(node, slicer.vtkMRMLNode) and bool(node.IsA(class_name))
@@ -54,9 +58,9 @@ class Input:
 
 def volume_input(node: Node, role: str) -> Input:
     """The intensities of a scalar or vector volume node."""
-    if not is_a(node, "vtkMRMLScalarVolumeNode"):
+    if not is_a(node, SCALAR_NODE):
         raise InputError(f"The {role} must be a scalar volume node, not {called(node)}.")
-    if is_a(node, "vtkMRMLLabelMapVolumeNode"):
+    if is_a(node, LABELMAP_NODE):
         raise InputError(
             f'The {role} "{node.GetName()}" is a labelmap, whose values are not intensities. Use it as the mask or as '
             "the one-sided method's control, or convert it to a scalar volume in the Volumes module."
@@ -75,12 +79,24 @@ def read_voxels(node: Node, role: str) -> Volume:
     return Volume(voxels, to_world @ array_to_ras(image, matrix_from(node.GetIJKToRASMatrix)), node.GetName(), warp)
 
 
+def check_is_one_image(volume: Volume) -> None:
+    if volume.voxels.ndim == 4 and not _is_colour(volume.voxels):
+        raise InputError(
+            f'"{volume.name}" has {volume.voxels.shape[3]} components, which are not colours. '
+            "Choose one with the Vector to Scalar Volume module."
+        )
+
+
+def _is_colour(voxels: np.ndarray) -> bool:
+    return voxels.dtype == np.uint8 and voxels.shape[3:] in ((3,), (4,))
+
+
 def channels_of(volume: Volume) -> list[Volume]:
     """A scalar or colour volume as one item, and any other vector volume as one item for each component."""
     voxels = volume.voxels
-    if voxels.ndim == 3 or voxels.shape[3] == 3:
+    if voxels.ndim == 3:
         return [volume]
-    if voxels.shape[3] == 4 and voxels.dtype == np.uint8:
+    if _is_colour(voxels):
         colours, opaque = voxels[..., :3], voxels[..., 3:] > 0
         return [replace(volume, voxels=colours if opaque.all() else np.where(opaque, colours, np.float32(np.nan)))]
     return [replace(volume, voxels=component) for component in np.moveaxis(voxels, 3, 0)]

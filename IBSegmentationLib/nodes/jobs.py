@@ -11,7 +11,7 @@ from ..registration import Alignment, check_alignment
 from ..settings import method_named, resolve
 from ..volumes import Volume
 from .geometry import Node, detached
-from .inputs import Input, channels_of, volume_input
+from .inputs import Input, channels_of, check_is_one_image, volume_input
 from .outlines import categories_input, is_outline, mask_input
 
 
@@ -87,6 +87,9 @@ def read_job(volume: Any, method: str, control: Any, mask: Any, settings: dict[s
         for node in _listed(control)
     )
     masked = images[:1] + (controls if method == "co-cluster" else ())
+    if method != "split-merge":
+        for each in masked:
+            check_is_one_image(each.copy)
     mask_inputs, mask_volume = read_mask(mask, [each.copy for each in masked])
     return Job(images + controls + mask_inputs, method, images, controls, mask_volume, settings)
 

@@ -7,17 +7,16 @@ import vtk
 from ..errors import InputError
 from ..segments import TAG_PREFIX
 from .geometry import Node, fill, voxels_of
-from .inputs import called, check_in_scene, is_a
+from .inputs import SCALAR_NODE, called, check_in_scene, is_a
 
 _KIND = f"{TAG_PREFIX}map"
-_SCALAR_VOLUME = "vtkMRMLScalarVolumeNode"
 
 
 def write_map(values: np.ndarray, volume: Node, kind: str, output: Node | None, highest: float = 1) -> Node:
     """`values` lie on the voxels of `volume`, and are shown from 0 to `highest`."""
     if output is None:
         scene = volume.GetScene()
-        output = scene.AddNewNodeByClass(_SCALAR_VOLUME, scene.GenerateUniqueName(f"{volume.GetName()} {kind}"))
+        output = scene.AddNewNodeByClass(SCALAR_NODE, scene.GenerateUniqueName(f"{volume.GetName()} {kind}"))
     else:
         _check_output(output, volume, kind)
     with slicer.util.NodeModify(output):
@@ -34,7 +33,7 @@ def write_map(values: np.ndarray, volume: Node, kind: str, output: Node | None, 
 
 
 def _check_output(output: Node, volume: Node, kind: str) -> None:
-    if not is_a(output, _SCALAR_VOLUME) or output.GetClassName() != _SCALAR_VOLUME:
+    if not is_a(output, SCALAR_NODE) or output.GetClassName() != SCALAR_NODE:
         raise InputError(f"The output must be a scalar volume node, not {called(output)}.")
     check_in_scene(output, "output")
     if output is volume or (voxels_of(output.GetImageData()) is not None and not output.GetAttribute(_KIND)):

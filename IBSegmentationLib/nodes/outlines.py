@@ -12,28 +12,25 @@ from ..blocks import look_up, tally
 from ..errors import InputError
 from ..volumes import Category, Volume
 from .geometry import Node, array_to_ras, grid_around, matrix_from, placement, voxels_of
-from .inputs import Input, called, is_a, read_voxels
+from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, is_a, read_voxels
 from .layers import LABELMAP, Segments, by_layer, covered, segments_of
 from .segmentations import is_ours
 
-_SEGMENTATION = "vtkMRMLSegmentationNode"
-_LABELMAP_NODE = "vtkMRMLLabelMapVolumeNode"
-
 
 def is_outline(node: Any) -> bool:
-    return is_a(node, _SEGMENTATION) or is_a(node, _LABELMAP_NODE)
+    return is_a(node, SEGMENTATION_NODE) or is_a(node, LABELMAP_NODE)
 
 
 def mask_input(mask: Any, scans: Sequence[Volume]) -> Input:
     """`scans` are the volumes that the mask is for."""
-    if is_a(mask, _LABELMAP_NODE):
+    if is_a(mask, LABELMAP_NODE):
         return Input.of(mask, "mask", lambda: read_voxels(mask, "mask"))
     if is_a(mask, "vtkMRMLMarkupsROINode"):
         return Input.of(mask, "mask", lambda: _read_box(mask, scans))
-    if isinstance(mask, (tuple, list)) and len(mask) == 2 and is_a(mask[0], _SEGMENTATION):
+    if isinstance(mask, (tuple, list)) and len(mask) == 2 and is_a(mask[0], SEGMENTATION_NODE):
         node, chosen = mask[0], (_segment_id(*mask),)
         return Input.of(node, "mask", lambda: _read_union(node, chosen, scans[0]), chosen)
-    if is_a(mask, _SEGMENTATION):
+    if is_a(mask, SEGMENTATION_NODE):
         present = tuple(segments_of(mask))
         return Input.of(mask, "mask", lambda: _read_union(mask, _with_added(mask, present), scans[0]), present)
     raise InputError(
@@ -44,7 +41,7 @@ def mask_input(mask: Any, scans: Sequence[Volume]) -> Input:
 
 def categories_input(node: Node, image: Volume) -> Input:
     """A segmentation or a labelmap as the control."""
-    if is_a(node, _LABELMAP_NODE):
+    if is_a(node, LABELMAP_NODE):
         return Input.of(node, "control", lambda: replace(read_voxels(node, "control"), categories=_named_labels(node)))
     present = tuple(segments_of(node))
     return Input.of(node, "control", lambda: _read_categories(node, _with_added(node, present), image), present)

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..progress import Callback
 from ..volumes import Volume
 from .geometry import Node, placement
-from .inputs import Input, called, channels_of, check_in_scene, is_a, volume_input
+from .inputs import Input, called, channels_of, check_in_scene, check_is_one_image, is_a, volume_input
 from .jobs import Snapshot, read_mask
 from .maps import write_map
 from .wrapping import Wrapper
@@ -128,9 +128,8 @@ def quantise(volume: Node, output: Node | None = None, **keywords: Any) -> Node:
 
 def _unwarped(volume: Volume, mask: Volume | None) -> tuple[Volume, Volume | None]:
     """A volume and its mask in the space beneath the volume's non-linear transform."""
-    volume, *others = channels_of(volume)
-    if others:
-        raise InputError(f'"{volume.name}" has several components. Choose one with the Vector to Scalar Volume module.')
+    check_is_one_image(volume)
+    (volume,) = channels_of(volume)
     if mask is not None and mask.warp != volume.warp:
         mask = replace(volume, voxels=resample(mask, volume, nearest=True, outside=0))
     return replace(volume, warp=None), mask and replace(mask, warp=None)

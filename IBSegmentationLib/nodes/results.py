@@ -14,15 +14,14 @@ from ..result import Result
 from ..segments import MAX_SEGMENTS, Segment, provenance
 from ..settings import CHANGED_ABOVE
 from .geometry import Node
-from .inputs import Input, called, check_in_scene, is_a
+from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, check_in_scene, is_a
 from .jobs import Job, prepare, read_job
 from .labelmaps import LabelmapOutput, show_labelmap
 from .maps import write_map
+from .outlines import is_outline
 from .segmentations import SegmentationOutput, check_segmentation
 from .wrapping import Wrapper
 
-_SEGMENTATION = "vtkMRMLSegmentationNode"
-_LABELMAP = "vtkMRMLLabelMapVolumeNode"
 _CHANGE_COLOUR = (1.0, 0.0, 1.0)
 
 
@@ -165,10 +164,10 @@ def _checked_outputs(job: Job, output: Node | None, control_output: Node | None)
 
 
 def _check_output(node: Node) -> None:
-    if not (is_a(node, _SEGMENTATION) or is_a(node, _LABELMAP)):
+    if not is_outline(node):
         raise InputError(f"The output must be a segmentation node or a labelmap node, not {called(node)}.")
     check_in_scene(node, "output")
-    if is_a(node, _SEGMENTATION):
+    if is_a(node, SEGMENTATION_NODE):
         check_segmentation(node)
 
 
@@ -202,16 +201,16 @@ def _write(
 ) -> NodeResult:
     result = outcome.result
     notes = list(result.notes)
-    needs_labelmap = result.count > MAX_SEGMENTS and not is_a(node, _LABELMAP)
+    needs_labelmap = result.count > MAX_SEGMENTS and not is_a(node, LABELMAP_NODE)
     if node is None or needs_labelmap:
         scene = volume.node.GetScene()
         name = scene.GenerateUniqueName(f"{volume.node.GetName()} {result.method}")
-        node = scene.AddNewNodeByClass(_LABELMAP if needs_labelmap else _SEGMENTATION, name)
+        node = scene.AddNewNodeByClass(LABELMAP_NODE if needs_labelmap else SEGMENTATION_NODE, name)
     if needs_labelmap:
         notes.append(f'More than {MAX_SEGMENTS:,} segments would slow Slicer down, so "{name}" is a labelmap.')
 
     read_from_node = [each for each in inputs if each.node is node]
-    output = SegmentationOutput(node) if is_a(node, _SEGMENTATION) else LabelmapOutput(node)
+    output = SegmentationOutput(node) if is_a(node, SEGMENTATION_NODE) else LabelmapOutput(node)
     on_failure.callback(output.restore)
     if isinstance(output, SegmentationOutput):
         input_ids = [key for each in read_from_node for key in each.segment_ids]

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..segments import TAG_PREFIX, Segment
 from .fingerprints import segment_fingerprints
 from .geometry import Node, matrix_from, placement, voxels_of
-from .inputs import is_a
+from .inputs import SEGMENTATION_NODE, is_a
 from .layers import LABELMAP, Segments, by_layer, copies, new_segments, segments_of, set_segments
 
 # The next run replaces the segments that have the first tag, unless they no longer match the second.
@@ -37,7 +37,7 @@ def write_labels(segmentation: Node, labels: np.ndarray, volume: Node, segments:
 
 def edited_segments(output: Node | None) -> list[str]:
     """The names of the segments that an earlier run left in `output` and the user has since changed."""
-    if not is_a(output, "vtkMRMLSegmentationNode"):
+    if not is_a(output, SEGMENTATION_NODE):
         return []
     ours = _ours(segments_of(output))
     return [ours[segment_id].GetName() for segment_id in _edited(ours)]

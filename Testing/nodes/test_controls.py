@@ -141,3 +141,11 @@ def test_classes_apply_to_another_volume_on_its_own_grid(image, control):
     assert names(applied.segmentation) == names(result.segmentation)
     masked = result.apply(image, add_volume(CONTROL), add_labelmap(TISSUES > 1), output=applied.segmentation)
     assert np.array_equal(exported(masked.segmentation, image), TISSUES * (TISSUES > 1))
+
+
+@pytest.mark.parametrize("components", [2, 3, 4])
+def test_components_that_are_not_bytes_are_channels_and_not_colours(scene, components):
+    vectors = add_volume(np.stack([IMAGE] * components, axis=-1), kind="vtkMRMLVectorVolumeNode")
+    with pytest.raises(InputError, match=f"{components} components.*Vector to Scalar"):
+        nodes.segment(vectors, "histogram")
+    assert nodes.segment(vectors, "split-merge", regions=3).count == 3
