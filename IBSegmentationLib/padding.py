@@ -63,12 +63,13 @@ def _outer_part(equal: np.ndarray) -> np.ndarray:
     sides = [side for side in equal.shape if side > 1]
     shape = (1,) * (3 - len(sides)) + tuple(sides)
     runs = Runs(np.ascontiguousarray(equal).reshape(shape))
-    layer, row, column = np.unravel_index(runs.starts, shape)
-    borders = ((column == 0) | (column + runs.lengths == shape[2])).astype(int)
+    true = np.flatnonzero(runs.values)
+    layer, row, column = np.unravel_index(runs.starts[true], shape)
+    borders = ((column == 0) | (column + runs.lengths[true] == shape[2])).astype(np.int8)
     borders += (row == 0) | (row == shape[1] - 1)
     borders += (layer == 0) | (layer == shape[0] - 1)
     borders -= len(sides) == 1
     pieces = runs.pieces()
     outer = np.zeros(pieces.max() + 1, bool)
-    outer[pieces[runs.values & (borders >= 2)]] = True
+    outer[pieces[true[borders >= 2]]] = True
     return runs.paint(outer[pieces]).reshape(equal.shape)

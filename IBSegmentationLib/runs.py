@@ -25,26 +25,26 @@ class Runs:
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts, append=np.prod(self.shape))
 
-    def beside(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each way across the runs: the runs that have a voxel that way from their start, and that voxel.
+    def beside(self, runs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each way across the runs: those of `runs` with a voxel that way from their start, and that voxel.
 
         Where two runs lie side by side, one of them starts beside the other, so only the starts need looking at.
         """
         depth, height, width = self.shape
-        layer, row = np.divmod((self.starts // width).astype(np.int32), height)
+        layer, row = np.divmod((self.starts[runs] // width).astype(np.int32), height)
         for has_neighbour, step in (
             (row > 0, -width),
             (layer > 0, -width * height),
             (row < height - 1, width),
             (layer < depth - 1, width * height),
         ):
-            runs = np.flatnonzero(has_neighbour)
-            yield runs, self.starts[runs] + step
+            inner = runs[has_neighbour]
+            yield inner, self.starts[inner] + step
 
     def pieces(self, progress: Progress = SILENT) -> np.ndarray:
-        """For each run, the number of its connected piece of equal voxels."""
+        """For each run, the number of its connected piece of equal voxels. Runs of zero are not joined."""
         piece = np.arange(len(self.starts), dtype=np.int32)
-        for way, (runs, voxels) in enumerate(self.beside()):
+        for way, (runs, voxels) in enumerate(self.beside(np.flatnonzero(self.values))):
             equal = self.values[runs] == self._flat[voxels]
             first, second = piece[runs[equal]], piece[np.searchsorted(self.starts, voxels[equal], "right") - 1]
             apart = first != second

@@ -23,7 +23,7 @@ def adjacent(boxes: np.ndarray, count: int, progress: Progress) -> Edges:
         runs = Runs(slab)
         within_row = np.flatnonzero(runs.starts % slab.shape[2])
         found = []
-        for run, beside in [(within_row, runs.starts[within_row] - 1), *runs.beside()]:
+        for run, beside in [(within_row, runs.starts[within_row] - 1), *runs.beside(np.arange(len(runs.starts)))]:
             own, other = runs.values[run], slab.take(beside)
             differ = np.flatnonzero(own != other)
             found.append(_packed(own[differ], other[differ], count + 1))
