@@ -63,9 +63,9 @@ class IBSegmentation(ScriptedLoadableModule):
 
 
 def _on_scene_loaded(*_event: object) -> None:
-    from IBSegmentationPanel.scene import show_what_a_preview_hid
+    from IBSegmentationPanel.scene import clear_saved_preview
 
-    show_what_a_preview_hid()
+    clear_saved_preview()
 
 
 def _add_sample(source: Any) -> None:
@@ -85,6 +85,8 @@ class IBSegmentationWidget(ScriptedLoadableModuleWidget):
         self.view = PanelView(self.presenter)
         self.layout.addWidget(self.view.widget)
         self.layout.addStretch(1)
+        if self.parent.isEntered:  # after a developer's Reload, which does not call `enter`
+            self.enter()
 
     def enter(self) -> None:
         self.presenter.enter()

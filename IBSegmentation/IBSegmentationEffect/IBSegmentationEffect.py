@@ -19,6 +19,8 @@ class IBSegmentationEffect(AbstractScriptedSegmentEditorEffect):
         scriptedEffect.title = _("IB Segmentation")
         scriptedEffect.perSegment = False
         scriptedEffect.requireSegments = False
+        # Slicer would draw the pointer from the icon's first size without checking, and an SVG has none.
+        scriptedEffect.showEffectCursorInSliceView = False
         super().__init__(scriptedEffect)
         self.presenter: Any = None
         self.view: Any = None

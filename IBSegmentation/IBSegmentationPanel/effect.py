@@ -141,7 +141,7 @@ class EffectPresenter(Presenter):
             raise InputError(_("Nothing can be edited: the editable area, or the segment to split, is empty."))
         self._areas = {_digest(area)}
         self._exhibit.preview.faint = self.choices.method.count == "regions"
-        job = nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
+        job = super()._prepare()
         everywhere = area.voxels.all() and same_grid(area, job.volumes[0].copy)
         return job if everywhere else replace(job, mask=detached(area))
 

@@ -165,9 +165,6 @@ class PanelPresenter(Presenter):
             if role == source or (role not in OUTPUT_OF.values() and node is self.choices.node(output)):
                 self.choices.set_node(output, None)
 
-    def _prepare(self) -> nodes.Job:
-        return nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
-
     def _write(self, job: nodes.Job, cut: Cut) -> None:
         covered, roles = self._covered(), list(self.choices.outputs)
         applied = self._applied = Applied(job, cut, list(self.choices.outputs.values()))

@@ -50,9 +50,9 @@ class Presenter(ABC):
 
     # What differs between the panel and the effect
 
-    @abstractmethod
     def _prepare(self) -> nodes.Job:
         """Copy the inputs out of the scene."""
+        return nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
 
     @abstractmethod
     def _write(self, job: nodes.Job, cut: Cut) -> None:

@@ -115,6 +115,9 @@ def add_temporary(class_name: str, name: str) -> Any:
     # The Data module logs an error for each segment of a hidden segmentation.
     node.SetHideFromEditors(class_name != "vtkMRMLSegmentationNode")
     slicer.mrmlScene.AddNode(node)
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    if item := hierarchy.GetItemByDataNode(node):
+        hierarchy.SetItemAttribute(item, _TEMPORARY, "1")
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
         node.GetDisplayNode().SetSaveWithScene(False)
@@ -164,9 +167,26 @@ class Loans:
                 getattr(node, f"Set{name}")(None if gone else former)
 
 
-def show_what_a_preview_hid() -> None:
+def clear_saved_preview() -> None:
     """For a scene that was saved during a preview. Slicer gives no notice of saving, so this follows loading."""
     for display in slicer.util.getNodesByClass("vtkMRMLSegmentationDisplayNode"):
         if display.GetAttribute(HIDDEN_BY_PREVIEW):
             display.RemoveAttribute(HIDDEN_BY_PREVIEW)
             display.SetVisibility(True)
+
+    # The loaded entries of the Data module cannot be reached until the batch ends.
+    def on_batch_ended(scene: Any, _event: str) -> None:
+        scene.RemoveObserver(tag)
+        _remove_entries_of_previews(slicer.vtkMRMLSubjectHierarchyNode.ResolveSubjectHierarchy(scene))
+
+    tag = slicer.mrmlScene.AddObserver(Scene.EndBatchProcessEvent, on_batch_ended, _LAST)
+
+
+def _remove_entries_of_previews(hierarchy: Any) -> None:
+    """Slicer saves the Data module's entry even for a node that it does not save."""
+    items = vtk.vtkIdList()
+    hierarchy.GetItemChildren(hierarchy.GetSceneItemID(), items, True)
+    listed = map(items.GetId, range(items.GetNumberOfIds()))
+    for item in [item for item in listed if hierarchy.HasItemAttribute(item, _TEMPORARY)]:
+        if not hierarchy.GetItemDataNode(item):
+            hierarchy.RemoveItem(item)

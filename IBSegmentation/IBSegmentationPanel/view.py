@@ -149,7 +149,9 @@ class View(Generic[P]):
         self._task.currentIndex = self._task.findData(choices.task)
         self._task.toolTip = declared(method.published_as)
         for role, selector in self._selectors.items():
-            selector.setCurrentNode(choices.node(role))
+            # Setting an unchanged node would close the list while the user looks through it.
+            if selector.currentNode() is not choices.node(role):
+                selector.setCurrentNode(choices.node(role))
         for setting in settings_of(method.name):
             self._controls[setting.name].show(changed.get(setting.name, setting.default), method.name)
             rows.add(setting.name)

@@ -40,6 +40,13 @@ class qSlicerScriptedLoadableModuleWidget(QtWidgets.QWidget):
         self.hide()
         self.call_hook("exit")
 
+    def load(self, source):
+        """At first use and on a developer's Reload. Slicer does not call `enter` again after that."""
+        name = f"{source.__name__}Widget"
+        self.python_widget = getattr(source, name)(wrap(self))
+        setattr(slicer.modules, name, self.python_widget)
+        self.call_hook("setup")
+
     def call_hook(self, name):
         if hook := getattr(self.python_widget, name, None):
             call_and_report(hook)
@@ -63,12 +70,18 @@ class qSlicerScriptedLoadableModule(QtCore.QObject):
 
     def widgetRepresentation(self):
         if self._representation is None:
-            name = f"{self.objectName()}Widget"
             self._representation = qSlicerScriptedLoadableModuleWidget()
-            self._representation.python_widget = getattr(self.source, name)(wrap(self._representation))
-            setattr(slicer.modules, name, self._representation.python_widget)
-            self._representation.call_hook("setup")
+            self._representation.load(self.source)
         return self._representation
+
+    def reload_widget(self):
+        """What a developer's Reload does to the panel."""
+        self._representation.call_hook("cleanup")
+        while item := self._representation.layout().takeAt(0):
+            if item.widget():
+                item.widget().deleteLater()
+        QtCore.QCoreApplication.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
+        self._representation.load(self.source)
 
     def destroy_widget(self):
         """What quitting Slicer does to the panel. The next `widgetRepresentation()` builds another."""
@@ -102,6 +115,9 @@ class qSlicerApplication(QtCore.QObject):
     def moduleManager(self):
         return self._manager
 
+    def translate(self, _context, text):
+        return text
+
     def clipboard(self):
         return self._qt_application.clipboard()
 
@@ -123,7 +139,8 @@ def start_application():
     _add_module("SampleData", SampleDataLogic=sample_data.SampleDataLogic)
     slicer.qSlicerScriptedLoadableModuleWidget = wrapper_class(qSlicerScriptedLoadableModuleWidget)
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted
-    slicer.i18n = _add_module("slicer.i18n", tr=lambda text: text, translate=lambda _context, text: text)
+    translate = slicer.app.translate
+    slicer.i18n = _add_module("slicer.i18n", tr=functools.partial(translate, "file"), translate=translate)
     _add_module("ctk", **{name: wrapper_class(getattr(widgets, name)) for name in members.CTK_CLASSES})
 
     classes = {
@@ -135,10 +152,7 @@ def start_application():
         for enumeration, names in members.QT_CONSTANTS.items()
         for name in names.split()
     }
-    qt = _add_module("qt", Qt=types.SimpleNamespace(**constants), **{n: wrapper_class(c) for n, c in classes.items()})
-    qt.QTimer.singleShot = staticmethod(
-        lambda msec, function, /: QtCore.QTimer.singleShot(msec, lambda: call_and_report(function))
-    )
+    _add_module("qt", Qt=types.SimpleNamespace(**constants), **{n: wrapper_class(c) for n, c in classes.items()})
 
 
 @functools.cache

@@ -42,7 +42,7 @@ class qSlicerSegmentEditorAbstractEffect(QtCore.QObject):
     def __init__(self, parent=None):
         super().__init__(parent)
         self.name = self.title = ""
-        self.perSegment = self.requireSegments = True
+        self.perSegment = self.requireSegments = self.showEffectCursorInSliceView = True
         self.logic = self.frame = None
 
     def parameterSetNode(self):
@@ -126,6 +126,9 @@ class SegmentEditor(QtWidgets.QWidget):
     def enter(self):
         self.show()
         self.effect.call_hook("activate")
+        # Slicer draws the pointer from the icon's first size, without checking that it has one. An SVG has none.
+        if self.effect.showEffectCursorInSliceView and not self.icon.availableSizes():
+            raise IndexError("Slicer would read past the end of the icon's list of sizes")
 
     def exit(self):
         self.hide()

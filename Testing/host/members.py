@@ -12,7 +12,7 @@ class Members:
     """What one class adds to its base. Each field is a list separated by spaces; a property reads `name:type`,
     and `~` stands for a space within a type.
 
-    `seen_in` names a file of Slicer's that uses the members, for a class whose members have not all been listed.
+    `seen_in` names files of Slicer's that use the members, for a class whose members have not all been listed.
     """
 
     base: str | None
@@ -25,25 +25,20 @@ class Members:
 
 
 QT_CLASSES = {
-    "QObject": Members(
-        None,
-        properties="objectName:QString",
-        methods="blockSignals(bool) children() parent() deleteLater() setObjectName(QString) signalsBlocked()",
-    ),
+    "QObject": Members(None, properties="objectName:QString", methods="children() parent()"),
     "QTimer": Members(
         "QObject",
         properties="interval:int",
         read_only="active:bool",
-        methods="start() start(int) stop() isActive() setInterval(int) setSingleShot(bool) isSingleShot()",
+        methods="start() start(int) stop() setSingleShot(bool)",
         signals="timeout()",
     ),
     "QWidget": Members(
         "QObject",
         properties="enabled:bool visible:bool toolTip:QString accessibleName:QString styleSheet:QString "
         "minimumHeight:int maximumHeight:int",
-        read_only="width:int height:int",
-        methods="layout() setLayout(QLayout*) show() hide() isEnabled() isHidden() setEnabled(bool) setVisible(bool) "
-        "setToolTip(QString)",
+        read_only="width:int",
+        methods="layout()",
     ),
     "QFrame": Members("QWidget"),
     "QLabel": Members(
@@ -54,35 +49,30 @@ QT_CLASSES = {
     "QAbstractButton": Members(
         "QWidget",
         properties="text:QString checked:bool checkable:bool",
-        methods="click() isChecked() setChecked(bool) setText(QString)",
+        methods="click()",
         signals="clicked(bool) clicked() toggled(bool)",
     ),
     "QPushButton": Members("QAbstractButton"),
     "QCheckBox": Members("QAbstractButton"),
     "QComboBox": Members(
         "QWidget",
-        properties="currentIndex:int currentText:QString minimumContentsLength:int",
+        properties="currentIndex:int",
         read_only="count:int currentData:QVariant",
-        methods="addItem(QString) addItem(QString,QVariant) clear() findData(QVariant) itemData(int) itemData(int,int) "
-        "itemText(int) setItemData(int,QVariant,int) setCurrentIndex(int)",
-        signals="currentIndexChanged(int) activated(int)",
+        methods="addItem(QString,QVariant) clear() findData(QVariant) itemData(int) itemText(int) "
+        "setItemData(int,QVariant,int)",
+        signals="currentIndexChanged(int)",
     ),
-    "QLineEdit": Members(
-        "QWidget", properties="text:QString placeholderText:QString", signals="textChanged(QString) editingFinished()"
-    ),
-    "QAbstractSpinBox": Members(
-        "QWidget", properties="keyboardTracking:bool specialValueText:QString", signals="editingFinished()"
-    ),
+    "QAbstractSpinBox": Members("QWidget", properties="keyboardTracking:bool"),
     "QSpinBox": Members(
         "QAbstractSpinBox",
-        properties="value:int minimum:int maximum:int singleStep:int",
+        properties="value:int",
         methods="setRange(int,int) setValue(int)",
         signals="valueChanged(int)",
     ),
     "QDoubleSpinBox": Members(
         "QAbstractSpinBox",
-        properties="value:double minimum:double maximum:double singleStep:double decimals:int suffix:QString",
-        methods="setRange(double,double) setValue(double)",
+        properties="value:double singleStep:double decimals:int suffix:QString",
+        methods="setRange(double,double)",
         signals="valueChanged(double)",
     ),
     "QAbstractSlider": Members(
@@ -97,36 +87,38 @@ QT_CLASSES = {
     "QClipboard": Members(
         "QObject", methods="setText(QString)", seen_in="Base/Python/slicer/ScriptedLoadableModule.py"
     ),
-    "QApplication": Members("QObject", methods="clipboard()", seen_in="Base/Python/slicer/ScriptedLoadableModule.py"),
-    "QProgressBar": Members("QWidget", properties="value:int minimum:int maximum:int", methods="setRange(int,int)"),
+    "QApplication": Members(
+        "QObject",
+        methods="clipboard() translate(const~char*,const~char*)",
+        seen_in="Base/Python/slicer/ScriptedLoadableModule.py Base/Python/slicer/i18n.py",
+    ),
+    "QProgressBar": Members("QWidget", properties="value:int"),
     "QLayout": Members("QObject", methods="addWidget(QWidget*) setContentsMargins(int,int,int,int)"),
-    "QBoxLayout": Members("QLayout", methods="addWidget(QWidget*,int) addLayout(QLayout*) addStretch(int)"),
+    "QBoxLayout": Members("QLayout", methods="addWidget(QWidget*,int) addStretch(int)"),
     "QVBoxLayout": Members("QBoxLayout"),
     "QHBoxLayout": Members("QBoxLayout"),
-    "QFormLayout": Members("QLayout", methods="addRow(QWidget*) addRow(QWidget*,QWidget*) addRow(QString,QWidget*)"),
-    "QGridLayout": Members("QLayout", methods="addWidget(QWidget*,int,int) rowCount() setColumnStretch(int,int)"),
+    "QGridLayout": Members("QLayout", methods="addWidget(QWidget*,int,int) setColumnStretch(int,int)"),
 }
 
 # Values of the `qt.Qt` namespace, by the enumeration that holds them.
 QT_CONSTANTS = {
-    "TextFormat": "PlainText RichText AutoText",
+    "TextFormat": "PlainText",
     "TextInteractionFlag": "TextSelectableByMouse",
     "Orientation": "Horizontal",
     "ItemDataRole": "ToolTipRole",
 }
 
 CTK_CLASSES = {
-    "ctkCollapsibleButton": Members("QAbstractButton", properties="collapsed:bool", signals="contentsCollapsed(bool)"),
+    "ctkCollapsibleButton": Members("QAbstractButton", properties="collapsed:bool"),
 }
 
 SLICER_CLASSES = {
     "qMRMLNodeComboBox": Members(
         "QWidget",
         properties="nodeTypes:QStringList noneEnabled:bool addEnabled:bool removeEnabled:bool renameEnabled:bool "
-        "showHidden:bool showChildNodeTypes:bool selectNodeUponCreation:bool noneDisplay:QString currentNodeID:QString",
-        methods="setMRMLScene(vtkMRMLScene*) mrmlScene() currentNode() setCurrentNode(vtkMRMLNode*) "
-        "setCurrentNodeID(QString) addNode() addNode(QString) nodeCount() nodeFromIndex(int)",
-        signals="currentNodeChanged(vtkMRMLNode*) nodeAddedByUser(vtkMRMLNode*)",
+        "showChildNodeTypes:bool noneDisplay:QString currentNodeID:QString",
+        methods="setMRMLScene(vtkMRMLScene*) currentNode() setCurrentNode(vtkMRMLNode*) nodeCount()",
+        signals="currentNodeChanged(vtkMRMLNode*)",
     ),
     "qMRMLTableView": Members("QTableView", methods="setMRMLTableNode(vtkMRMLTableNode*) mrmlTableNode()"),
     "qMRMLSliceWidget": Members(
@@ -135,7 +127,7 @@ SLICER_CLASSES = {
     ),
     "qSlicerSegmentEditorAbstractEffect": Members(
         "QObject",
-        properties="name:QString title:QString perSegment:bool requireSegments:bool",
+        properties="name:QString title:QString perSegment:bool requireSegments:bool showEffectCursorInSliceView:bool",
         methods="parameterSetNode() addOptionsWidget(QWidget*) modifierLabelmap() defaultModifierLabelmap() "
         "sourceVolumeImageData() saveStateForUndo() "
         "modifySegmentByLabelmap(vtkMRMLSegmentationNode*,const~char*,vtkOrientedImageData*,ModificationMode)",

@@ -60,21 +60,50 @@ def start_scene():
 
 @contextlib.contextmanager
 def views():
-    """Give the scene what a main window would: a slice view's layers, and a layout that makes its views on demand."""
+    """Give the scene what a main window would.
+
+    That is a slice view's layers, a layout that makes its views on demand, and the Data module's segmentation entries.
+    """
     scene = slicer.mrmlScene
-    before = set(scene.GetNodes())
+    before = _view_nodes()
     layers = scene.AddNewNodeByClass("vtkMRMLSliceCompositeNode")
     logic = slicer.vtkMRMLLayoutLogic()
     logic.SetMRMLScene(scene)
     layout = logic.GetLayoutNode()
     layout.SetViewArrangement(layout.SlicerLayoutOneUpRedSliceView)
+    tags = [
+        scene.AddObserver(scene.NodeAddedEvent, _list_in_data_module),
+        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _unlist_in_data_module),
+    ]
     try:
         yield types.SimpleNamespace(layers=layers, layout=layout)
     finally:
+        for tag in tags:
+            scene.RemoveObserver(tag)
         logic.SetMRMLScene(None)
-        for node in set(scene.GetNodes()) - before:
-            if any(map(node.IsA, ("vtkMRMLAbstractViewNode", "vtkMRMLLayoutNode", "vtkMRMLSliceCompositeNode"))):
-                scene.RemoveNode(node)
+        for node in _view_nodes() - before:
+            scene.RemoveNode(node)
+
+
+def _view_nodes():
+    kinds = ("vtkMRMLAbstractViewNode", "vtkMRMLLayoutNode", "vtkMRMLSliceCompositeNode")
+    return {node for kind in kinds for node in slicer.util.getNodesByClass(kind)}
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _list_in_data_module(scene, _event, node):
+    if node.IsA("vtkMRMLSegmentationNode") and not (scene.IsImporting() or node.GetHideFromEditors()):
+        hierarchy = scene.GetSubjectHierarchyNode()
+        item = hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
+        hierarchy.SetItemAttribute(item, "VirtualBranch", "1")  # its segments' entries leave with it
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _unlist_in_data_module(scene, _event, node):
+    if not (scene.IsClosing() or node.IsA("vtkMRMLSubjectHierarchyNode")):
+        hierarchy = scene.GetSubjectHierarchyNode()
+        if item := hierarchy.GetItemByDataNode(node):
+            hierarchy.RemoveItem(item, False, False)
 
 
 def load_volume(path, labelmap=False):

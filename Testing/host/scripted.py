@@ -26,16 +26,9 @@ class ScriptedLoadableModule:
 
 
 class ScriptedLoadableModuleWidget:
-    def __init__(self, parent=None):
-        self.moduleName = type(self).__name__.removesuffix("Widget")
-        self.developerMode = False
-        self.parent = parent or slicer.qSlicerScriptedLoadableModuleWidget()
-        self.layout = self.parent.layout()
-        if not parent:
-            self.setup()
-
-    def resourcePath(self, filename):
-        return str(Path(slicer.util.modulePath(self.moduleName)).parent / "Resources" / filename)
+    def __init__(self, parent):
+        self.parent = parent
+        self.layout = parent.layout()
 
     def setup(self):
         pass
@@ -61,9 +54,6 @@ class ScriptedLoadableModuleLogic:
 
 
 class ScriptedLoadableModuleTest(unittest.TestCase):
-    def delayDisplay(self, message, requestedDelay=None, msec=None):
-        slicer.app.processEvents()
-
     def runTest(self):
         """Like Slicer, run every method with "test" anywhere in its name, and skip `addCleanup` callbacks."""
         for name in dir(self):

@@ -14,8 +14,6 @@ Scene = slicer.vtkMRMLScene
 class ctkCollapsibleButton(QtWidgets.QAbstractButton):
     """A title bar above a layout, which it hides when collapsed."""
 
-    SIGNALS: ClassVar = {"contentsCollapsed(bool)": "contents_collapsed"}
-    contents_collapsed = QtCore.Signal(bool)
     BAR_HEIGHT = 24
 
     def __init__(self, parent=None):
@@ -30,7 +28,6 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
         self.collapsed = collapsed
         self.setMaximumHeight(self.BAR_HEIGHT if collapsed else 2**24 - 1)
         self.setMinimumHeight(self.BAR_HEIGHT if collapsed else 0)
-        self.contents_collapsed.emit(collapsed)
 
     def _toggle(self):
         self.setCollapsed(not self.collapsed)
@@ -49,18 +46,14 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     """Lists a scene's nodes. Like the real box, it changes its own selection, and signals, when the scene changes."""
 
-    SIGNALS: ClassVar = {
-        "currentNodeChanged(vtkMRMLNode*)": "node_changed",
-        "nodeAddedByUser(vtkMRMLNode*)": "node_added",
-    }
+    SIGNALS: ClassVar = {"currentNodeChanged(vtkMRMLNode*)": "node_changed"}
     node_changed = QtCore.Signal(object)
-    node_added = QtCore.Signal(object)
 
     def __init__(self, parent=None):
         super().__init__(parent)
         self.nodeTypes = []
-        self.noneEnabled = self.renameEnabled = self.showHidden = False
-        self.addEnabled = self.removeEnabled = self.selectNodeUponCreation = self.showChildNodeTypes = True
+        self.noneEnabled = self.renameEnabled = False
+        self.addEnabled = self.removeEnabled = self.showChildNodeTypes = True
         self.noneDisplay = "None"
         self._scene = None
         self.box = QtWidgets.QComboBox()
@@ -91,46 +84,35 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._refill()
         self.setEnabled(scene is not None)
 
-    def mrmlScene(self):
-        return self._scene
-
     def currentNode(self):
-        return self._node_at(self.box.currentIndex())
+        return self._scene.GetNodeByID(self.currentNodeID()) if self.currentNodeID() else None
 
     def currentNodeID(self):
         return self.box.currentData() or ""
 
     def setCurrentNode(self, node):
-        self.setCurrentNodeID(node.GetID() if node else "")
-
-    def setCurrentNodeID(self, node_id):
-        self.box.setCurrentIndex(max(self.box.findData(node_id), 0 if self.noneEnabled else -1))
+        row = max(self.box.findData(node.GetID() if node else ""), 0 if self.noneEnabled else -1)
+        # Slicer presses Enter in the list, which closes it under a user who is pointing at another row.
+        if node and self.box.view().currentIndex().row() != row:
+            self.box.hidePopup()
+        self.box.setCurrentIndex(row)
 
     def nodeCount(self):
         return self.box.count() - self.noneEnabled if self._scene else 0
 
-    def nodeFromIndex(self, index):
-        return self._node_at(index + self.noneEnabled)
-
-    def addNode(self, node_type=None):
-        node_type = node_type or self.nodeTypes[0]
-        if node_type not in self.nodeTypes:
-            return None
+    def addNode(self, node_type):
+        """What "Create new" in the list does."""
+        if not (self.addEnabled and node_type in self.nodeTypes):
+            raise LookupError(f"{self.objectName()} cannot create a {node_type}")
         node = self._scene.AddNewNodeByClass(node_type)
-        if self.selectNodeUponCreation:
-            self.setCurrentNode(node)
-        self.node_added.emit(node)
+        self.setCurrentNode(node)
         return node
-
-    def _node_at(self, row):
-        node_id = self.box.itemData(row)
-        return self._scene.GetNodeByID(node_id) if node_id else None
 
     def _signal_current(self):
         self.node_changed.emit(self.currentNode())
 
     def _lists(self, node):
-        if node.GetHideFromEditors() and not self.showHidden:
+        if node.GetHideFromEditors():
             return False
         if self.showChildNodeTypes:
             return any(node.IsA(node_type) for node_type in self.nodeTypes)

@@ -5,7 +5,7 @@ import slicer
 
 from IBSegmentationLib.settings import METHODS, SETTINGS, Setting, resolve
 from Testing.host.user import User
-from Testing.panel.helpers import add_segmentation, set_number, settings_in_scene
+from Testing.panel.helpers import add_segmentation, set_number, settings_in_scene, settle
 
 
 def reopened(user):
@@ -117,6 +117,15 @@ def test_deleting_a_chosen_node_never_chooses_another_in_its_place(user, head, s
     scene.RemoveNode(chosen)
     assert user.find(role).currentNode() is None
     assert reopened(user).find(role).currentNode() is None
+
+
+def test_an_open_list_of_nodes_stays_open_when_background_work_ends(guided):
+    box = guided.find("volume").box
+    box.showPopup()
+    box.view().setCurrentIndex(box.model().index(2, 0))
+    assert "Checking" in guided.reads("overlap")
+    settle(guided)
+    assert box.view().isVisible()
 
 
 def test_choices_survive_saving_closing_and_loading(user, head, scene, tmp_path):

@@ -76,7 +76,7 @@ def spellings(member):
         ("qt.pyqtSignal", AttributeError),
         ("qt.QtWidgets", AttributeError),
         ("qt.QCheckBox().checkStateChanged", AttributeError),
-        ("qt.QFormLayout().setRowVisible", AttributeError),
+        ("slicer.i18n.tr(None)", ValueError),
         ("qt.QSlider().orientation = 'horizontal'", AttributeError),
         ("slicer.qMRMLTableView().setMRMLTableNode(slicer.mrmlScene)", ValueError),
         ("slicer.qSlicerSegmentEditorAbstractEffect().setName('a')", AttributeError),
@@ -179,9 +179,8 @@ def test_only_referenced_timers_fire(qt):
 
     start("dropped")
     kept = start("kept")
-    qt.QTimer.singleShot(0, lambda: calls.append("static"))
     slicer.app.processEvents()
-    assert sorted(calls) == ["kept", "static"]
+    assert calls == ["kept"]
     assert not kept.active
 
 
@@ -192,6 +191,11 @@ def test_children_die_with_their_parent(qt):
     gc.collect()
     with pytest.raises(ValueError, match="destroyed"):
         child.setText("b")
+
+
+def test_a_worker_thread_may_not_translate(qt):
+    with ThreadPoolExecutor() as pool, pytest.raises(RuntimeError, match="main thread"):
+        pool.submit(slicer.i18n.tr, "a").result()
 
 
 def test_a_worker_thread_may_not_touch_a_widget(qt):

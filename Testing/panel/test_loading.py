@@ -32,7 +32,6 @@ with scene.recorded_faults() as faults:
     before = set(sys.modules)
     module = application.load_module(pathlib.Path(module_file))
     at_start_up = set(sys.modules) - before
-    module.widgetRepresentation().enter()
     module.source.IBSegmentationTest().runTest()
     module.destroy_widget()
 print(json.dumps([faults, list(at_start_up), sys.modules["IBSegmentationLib"].__file__]))

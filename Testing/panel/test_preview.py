@@ -202,6 +202,15 @@ def test_a_change_that_leaves_the_voxels_alone_keeps_the_fit(guided, head):
     assert preview_node()
 
 
+def test_a_reloaded_panel_still_watches_its_inputs(user, head):
+    user.module.reload_widget()
+    user.press("preview")
+    assert preview_node()
+    edit_voxels(user, head)
+    settle(user)
+    assert preview_node() is None
+
+
 def test_painting_in_the_mask_drops_the_fit(user, head):
     mask = add_segmentation(head.volume, brain=head.labels > 0)
     user.choose("mask", mask)
@@ -228,7 +237,8 @@ def test_the_preview_cannot_be_chosen_as_a_mask_or_an_output(user, head):
         assert output_of(user, role) is None
 
 
-def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, guided, head, scene, tmp_path):
+@pytest.mark.parametrize("clear", [False, True])
+def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, guided, head, scene, tmp_path, clear):
     guided.choose("output", add_segmentation(head.volume, mine=head.labels == 4))
     guided.choose("overlay", "confidence")
     guided.choose("plot", "histogram")
@@ -236,17 +246,23 @@ def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, gu
     guided.drag("count_slider", 2, 3)
     guided.wait()
     shown = labels_in(preview_node(), head.volume)
+    name, entries = preview_node().GetName(), scene.GetSubjectHierarchyNode
+    entries().CreateHierarchyItem(entries().GetItemByName(name), "Its segment", "VirtualBranch")  # as Slicer does
     assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
     equal(labels_in(preview_node(), head.volume), shown)
     assert not output_of(guided).GetDisplayVisibility()
     with zipfile.ZipFile(tmp_path / "scene.mrb") as bundle:
-        (text,) = (bundle.read(name).decode() for name in bundle.namelist() if name.endswith(".mrml"))
-        assert preview_node().GetName() not in text + str(bundle.namelist())
+        assert name not in str(bundle.namelist())
+        (text,) = (bundle.read(file).decode() for file in bundle.namelist() if file.endswith(".mrml"))
+        # Slicer saves the Data module's entry even for a node that it does not save.
+        assert [line.split()[0] for line in text.splitlines() if name in line] == ["<SubjectHierarchyItem"]
 
     scene.Clear(0)
     assert presenter().fit is None
-    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), False)
+    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), clear)
+    assert not any(map(entries().GetItemByName, (name, "Its segment")))
     assert slicer.util.getNodesByClass("vtkMRMLSegmentationNode") == [output_of(guided)]
+    assert entries().GetItemByDataNode(output_of(guided))
     assert output_of(guided).GetDisplayVisibility()
     assert len(slicer.util.getNodesByClass("vtkMRMLVolumeNode")) == 2
     assert not any(map(slicer.util.getNodesByClass, ("vtkMRMLPlotChartNode", "vtkMRMLTableNode")))
