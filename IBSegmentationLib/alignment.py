@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from .errors import InputError
 from .progress import SILENT, Progress
-from .volumes import Volume
+from .volumes import Volume, moved
 
 # In voxels. Far above the rounding of a file header, far below anything that interpolation would change.
 _TOLERANCE = 0.01
@@ -73,25 +73,21 @@ def _index_map(source: Volume, onto: Volume) -> np.ndarray:
     return _ras_to_ijk(source) @ onto.ijk_to_ras
 
 
-def _moved(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
 def _agree(first: np.ndarray, second: np.ndarray, shape: tuple[int, ...]) -> bool:
     corners = np.array(list(product(*((0, length - 1) for length in shape[::-1]))))
-    return bool(np.abs(_moved(first - second, corners)).max() <= _TOLERANCE)
+    return bool(np.abs(moved(first - second, corners)).max() <= _TOLERANCE)
 
 
 def _warp_of_slab(source: Volume, onto: Volume, start: int, stop: int, nudge: float) -> sitk.Transform:
     """The map from indices of `onto`, in slices `start` to `stop`, to indices of `source`."""
     _, rows, columns = onto.shape
     indices = np.moveaxis(np.mgrid[start:stop, :rows, :columns][::-1], 0, -1).astype(float, order="C")
-    points = _moved(onto.ijk_to_ras, indices.reshape(-1, 3))
+    points = moved(onto.ijk_to_ras, indices.reshape(-1, 3))
     if onto.warp is not None:
         points = onto.warp.to_world(points)
     if source.warp is not None:
         points = source.warp.from_world(points)
-    shifts = _moved(_ras_to_ijk(source), points).reshape(indices.shape) - indices + nudge
+    shifts = moved(_ras_to_ijk(source), points).reshape(indices.shape) - indices + nudge
     field = sitk.GetImageFromArray(shifts, isVector=True)
     field.SetOrigin((0, 0, start))
     return sitk.DisplacementFieldTransform(field)

@@ -14,6 +14,7 @@ from .scan import Scan
 _KNOTS = 1 << 16
 _CELLS = 1 << 16
 _RANK_SHARE = 0.3
+_FEWEST_BINS, _VOXELS_PER_BIN = 16, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,11 @@ class Distribution:
             self._sorted = scan.values.flatten() if scan.included is None else scan.values[scan.included]
             self._sorted.sort()
 
-    def bins(self, most: int, binning: str) -> Bins:
-        knots = self._knots()
+    def bins(self, asked: int | None, default: int, binning: str) -> Bins:
+        """At most the number asked for. Otherwise the default, or fewer if they would hold only a voxel or two each."""
+        knots, most = self._knots(), asked or default
+        if asked is None and len(knots) > min(most, max(self.scan.voxels // 2, 4 * _FEWEST_BINS)):
+            most = min(most, max(self.scan.voxels // _VOXELS_PER_BIN, _FEWEST_BINS))
         if len(knots) <= most:
             starts = knots
         elif binning == "uniform":

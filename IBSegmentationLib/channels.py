@@ -19,7 +19,7 @@ def channel_bins(scan: Scan, most: int, binning: str) -> Bins:
     side = min(int(_CELLS ** (1 / len(scan.channels)) + 1e-9), 128)
     cells, levels = np.zeros(scan.values.shape, np.uint32), []
     for channel in scan.channels:
-        bins = Distribution(replace(scan, channels=(channel,))).bins(side, binning)
+        bins = Distribution(replace(scan, channels=(channel,))).bins(side, side, binning)
         cells *= bins.count
         cells += bins.codes
         levels.append(_levels(bins))

@@ -14,6 +14,8 @@ _CORNER_SIDE = 3
 _CORNER_SHARE = 0.75
 # With this few values the image is a labelmap or a noiseless phantom, whose background is a class like any other.
 _FEW_VALUES = 32
+# Unless it alone is below this, where scanners put their padding and no CT has data.
+_BELOW_AIR = -1100
 
 
 def find_missing(
@@ -53,9 +55,11 @@ def surrounding_value(image: np.ndarray) -> np.generic | None:
     if counts.max() < _CORNER_SHARE * corners.size or not np.isfinite(value):
         return None
     for sample in (image[::5, ::7, ::3], image):
-        if np.count_nonzero(np.isfinite(distinct(sample))) > _FEW_VALUES:
+        present = distinct(sample)
+        present = present[np.isfinite(present) & (present != value)]
+        if len(present) >= _FEW_VALUES:
             return value
-    return None
+    return value if float(value) < _BELOW_AIR and len(present) and present[0] >= _BELOW_AIR else None
 
 
 def _outer_part(equal: np.ndarray) -> np.ndarray:

@@ -172,7 +172,21 @@ class Result:
             raise InputError("Regions belong to the image they were found in. Only classes apply to another scan.")
         if control is not None and not METHODS[self.method].needs_control:
             raise InputError(f"The {self.method} method takes no control.")
-        return cut(self._fit, self.settings, progress, Subject(scan, control, self.settings))
+        subject = Subject(scan, control, self.settings)
+        low, high = self._fit.bins.edges[[0, -1]]
+        outside = (subject.scan.values < low) | (subject.scan.values > high)
+        if np.count_nonzero(outside if scan.included is None else outside & scan.included) > scan.voxels / 2:
+            raise InputError(
+                f"Most of this scan lies outside the intensities that the classes were fitted on ({low:g} to "
+                f"{high:g}), so it is on another scale. Segment it anew."
+            )
+        result = cut(self._fit, self.settings, progress, subject)
+        if empty := np.count_nonzero(result.statistics.voxels == 0):
+            note = (
+                f"This scan has no voxel in {empty} of the classes. If its intensities are on another scale, fit anew."
+            )
+            return replace(result, notes=(*result.notes, note))
+        return result
 
     @property
     def _has_refined_classes(self) -> bool:

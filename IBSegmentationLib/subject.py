@@ -53,7 +53,7 @@ class Subject:
             return bins_of(self.control, self._settings, CLASS_BINS)
         if len(self.control.channels) > 1:
             raise InputError("A segmentation must be the only control. Leave out the other volumes.")
-        bins = Distribution(self.control).bins(MAX_BINS, "uniform")
+        bins = Distribution(self.control).bins(MAX_BINS, MAX_BINS, "uniform")
         if np.any(bins.lowest != bins.highest):
             raise InputError(
                 f"The control has more than {MAX_BINS:,} labels. If it holds intensities, do not say it is labels."
@@ -105,10 +105,9 @@ def corrected(scan: Scan) -> Scan:
 
 
 def bins_of(scan: Scan, settings: Settings, default: int) -> Bins:
-    most = settings["bins"] or default
     if len(scan.channels) > 1:
-        return channel_bins(scan, most, settings["binning"])
-    return Distribution(scan).bins(most, settings["binning"])
+        return channel_bins(scan, settings["bins"] or default, settings["binning"])
+    return Distribution(scan).bins(settings["bins"], default, settings["binning"])
 
 
 def varied(bins: Bins, name: str = "The image") -> Bins:

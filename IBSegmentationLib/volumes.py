@@ -6,6 +6,13 @@ from typing import Protocol
 
 import numpy as np
 
+FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+def moved(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Rows of (x, y, z) under a 4x4 matrix, or under each of a stack of them."""
+    return points @ np.swapaxes(matrices[..., :3, :3], -1, -2) + matrices[..., None, :3, 3]
+
 
 class Warp(Protocol):
     """A non-linear map between a volume's own RAS space and the world. Points are rows of (r, a, s).

@@ -14,7 +14,7 @@ LIBRARY = "IBSegmentationLib"
 LAYERS = [
     {"cli", "nodes"},
     {"pipeline", "registration", "segments", "phantom"},
-    {"methods", "volume_scans", "alignment", "volumes", "metrics"},
+    {"methods", "volume_scans", "alignment", "itk_geometry", "volumes", "metrics"},
     {"segmenting", "result", "labelling"},
     {"fits", "subject"},
     {"regions", "intervals", "refinement"},

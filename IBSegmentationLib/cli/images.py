@@ -7,9 +7,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..segments import MAX_SEGMENTS, Segment
-from ..volumes import Volume
+from ..volumes import FLIP_RAS_LPS, Volume
 from .nrrd import write_nrrd
-from .reading.scan import FLIP_RAS_LPS, is_sheared
+from .reading.scan import is_sheared
 from .terminal import silenced
 
 VOLUME_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
@@ -70,13 +70,10 @@ def _write_nifti(volume: Volume, path: Path) -> None:
 def _write_metaimage(volume: Volume, path: Path) -> None:
     import SimpleITK as sitk
 
+    from ..itk_geometry import as_image
     from .reading.itk import itk_name
 
-    ijk_to_lps = FLIP_RAS_LPS @ volume.ijk_to_ras
-    image = sitk.GetImageFromArray(volume.voxels)
-    image.SetSpacing(volume.spacing[::-1])
-    image.SetDirection((ijk_to_lps[:3, :3] / volume.spacing[::-1]).ravel().tolist())
-    image.SetOrigin(ijk_to_lps[:3, 3].tolist())
+    image = as_image(volume.voxels, FLIP_RAS_LPS @ volume.ijk_to_ras, 3)
     try:
         with silenced():
             sitk.WriteImage(image, itk_name(path), useCompression=True, compressionLevel=1)

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..segments import Segment
-from ..volumes import Volume
-from .reading.scan import FLIP_RAS_LPS
+from ..volumes import FLIP_RAS_LPS, Volume
 
 _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
 _FLOAT_TYPES = {"float32": "float", "float64": "double"}

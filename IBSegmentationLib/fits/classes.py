@@ -20,6 +20,8 @@ from .regions import REGION_BINS, Boxes
 _WORTHWHILE = 0.08
 # With fewer voxels than this, a real relation between two images can look like chance.
 _ENOUGH_TO_JUDGE = 5000
+# From this size on, a stretch of intensity that the control misses is a tissue and no accident.
+_UNSEEN_SHARE, _UNSEEN_VOXELS = 0.02, 20
 
 
 class RowFit(Fit):
@@ -57,8 +59,8 @@ class RowFit(Fit):
 def fit_histogram(subject: Subject, settings: Settings, progress: Progress) -> RowFit:
     scan = subject.scan
     distribution = Distribution(scan)
-    bins = varied(distribution.bins(settings["bins"] or CLASS_BINS, settings["binning"]))
-    coarse = bins if settings["bins"] else distribution.bins(REGION_BINS, settings["binning"])
+    bins = varied(distribution.bins(settings["bins"], CLASS_BINS, settings["binning"]))
+    coarse = bins if settings["bins"] else distribution.bins(None, REGION_BINS, settings["binning"])
     del distribution
     boxes = Boxes(scan, coarse, settings, 1, progress.part(0, 0.55, "Splitting"))
     regions, count = boxes.volume, boxes.count
@@ -76,11 +78,18 @@ def fit_one_sided(subject: Subject, settings: Settings, progress: Progress) -> R
     progress = progress.part(0, 1, "Clustering")
     bins = varied(bins_of(subject.scan, settings, CLASS_BINS))
     progress(0.25)
+    if settings["control_is_labels"] and subject.control_bins.count == 1:
+        raise InputError(
+            "The control has a single label where the image counts. Check that its segments overlap the image and "
+            "the mask, and register the two if they lie apart."
+        )
     control = varied(subject.control_bins, "The control")
     table = joint_counts(bins.codes, control.codes, (bins.count, control.count), progress.part(0.5, 0.75))
     doubts = _doubts(table)
-    fit = RowFit("one-sided", subject, bins, table, settings["solver"], progress.part(0.75, 1))
-    fit.notes += doubts
+    unseen = _unseen(table, bins)
+    guided = np.column_stack([table, unseen]) if unseen.any() else table
+    fit = RowFit("one-sided", subject, bins, guided, settings["solver"], progress.part(0.75, 1))
+    fit.notes += doubts + _note_on_unseen(unseen, bins, "They count as a tissue of their own.")
     fit.joint_histogram = JointHistogram(table, control.edges if subject.control_has_intensities else None)
     return fit
 
@@ -147,7 +156,12 @@ def fit_co_clusters(first: Subject, second: Subject, settings: Settings, progres
     table = joint_counts(bins[0].codes, first.control_bins.codes, shape, progress.part(0.3, 0.45))
     doubts = _doubts(table)
     clustering = CoClustering(table, settings["solver"], progress.part(0.45, 1))
-    return CoFit(clustering, 0, first, bins, doubts), CoFit(clustering, 1, second, bins, doubts)
+    remedy = "They join the nearest class; mask them out, or use one-sided clustering."
+    notes = [
+        doubts + _note_on_unseen(_unseen(each, own), own, remedy)
+        for each, own in zip((table, table.T), bins, strict=True)
+    ]
+    return CoFit(clustering, 0, first, bins, notes[0]), CoFit(clustering, 1, second, bins, notes[1])
 
 
 def _intervals(bins: Bins, starts: np.ndarray, mir: float, efficiency: float) -> Cut:
@@ -161,6 +175,26 @@ def _check_count(count: int, most: int, name: str) -> None:
             f"{count} classes were asked for, but at most {most} are possible: {name} fills {most} bins. "
             "Ask for fewer or, if it has more distinct values than that, raise bins."
         )
+
+
+def _unseen(table: np.ndarray, bins: Bins) -> np.ndarray:
+    """What each bin would add to the table, in the well-filled stretches of intensity that the control all but misses.
+
+    The table says nothing of such a tissue, so it would join another at no cost.
+    """
+    counted = table.sum(axis=1)
+    expected = bins.sizes * (counted.sum() / bins.sizes.sum())
+    missed = counted < 0.1 * expected
+    stretch = np.cumsum(np.diff(missed, prepend=False))
+    is_tissue = np.bincount(stretch, expected) >= max(_UNSEEN_SHARE * counted.sum(), _UNSEEN_VOXELS)
+    return np.where(missed & is_tissue[stretch], np.ceil(expected), 0).astype(table.dtype)
+
+
+def _note_on_unseen(unseen: np.ndarray, bins: Bins, outcome: str) -> tuple[str, ...]:
+    if not unseen.any():
+        return ()
+    share = bins.sizes[unseen > 0].sum() / bins.sizes.sum()
+    return (f"Some intensities, of {share:.0%} of the voxels, occur only where the control has no data. {outcome}",)
 
 
 def _doubts(table: np.ndarray) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from vtk.util import numpy_support
 
 from ..errors import InputError
 from ..settings import MAX_VOXELS
-from ..volumes import Volume
+from ..volumes import Volume, moved
 
 # MRML's classes carry no type information.
 Node = Any
@@ -107,8 +107,8 @@ def grid_around(lattice: Volume, volumes: Iterable[Volume]) -> Volume:
         # A warp may bulge anywhere, so it is sampled all over and given a margin.
         margin, samples = (0.1, 9) if warp else (0, 2)
         axes = [np.linspace(-margin, 1 + margin, samples) * length - 0.5 for length in volume.shape[::-1]]
-        points = _moved(volume.ijk_to_ras, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3))
-        reach.append(_moved(np.linalg.inv(lattice.ijk_to_ras), warp.to_world(points) if warp else points))
+        points = moved(volume.ijk_to_ras, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3))
+        reach.append(moved(np.linalg.inv(lattice.ijk_to_ras), warp.to_world(points) if warp else points))
     edges = np.round(np.concatenate(reach) + 0.5, 3)
     first, end = np.floor(edges.min(axis=0)), np.ceil(edges.max(axis=0))
     shape = [int(length) for length in (end - first)[::-1]]
@@ -117,10 +117,6 @@ def grid_around(lattice: Volume, volumes: Iterable[Volume]) -> Volume:
     shift = np.eye(4)
     shift[:3, 3] = first
     return replace(lattice, voxels=np.broadcast_to(False, shape), ijk_to_ras=lattice.ijk_to_ras @ shift)
-
-
-def _moved(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def detached(volume: Volume) -> Volume:

@@ -95,6 +95,7 @@ def set_segments(node: Node, wanted: Segments) -> None:
                 present[segment_id].AddRepresentation(LABELMAP, segment.GetRepresentation(LABELMAP))
             elif not segmentation.AddSegment(segment, segment_id):
                 raise RuntimeError(f'Slicer could not add a segment to "{node.GetName()}".')
+        # Slicer 5.10 reorders safely only when it is given every ID.
         segmentation.ReorderSegments(list(wanted))
         segmentation.InvokeEvent(slicer.vtkSegmentation.SourceRepresentationModified)
         if had_surfaces and wanted:

@@ -11,9 +11,9 @@ from .patches import Patches
 
 _DEGREE = 3
 _FEWEST_PATCHES = 400
-# In log intensity. The wide kernels find a strong field, and the narrow one is finer than any contrast between tissues.
-_KERNEL_WIDTHS = (0.04, 0.02)
-_STEPS = 12
+# In log intensity, and finer than any contrast between tissues, so that their peaks do not draw each other.
+_KERNEL_WIDTH = 0.02
+_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,28 +87,33 @@ def _powers(position: np.ndarray, side: int) -> np.ndarray:
 
 
 def _sharpening_weights(logs: np.ndarray, basis: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """Minimises the entropy of `logs - weights @ basis` by Fisher scoring, taking in the higher degrees one by one."""
+    """Minimises the entropy of `logs - weights @ basis` by Newton's method, taking in the higher degrees one by one."""
     weights = np.zeros(len(basis))
     gram = basis @ basis.T
     # A weak pull towards no field, for the terms that the tissue does not pin down.
     ridge = 0.05 * len(logs) * np.eye(len(basis))
-    for degree, width in [*product(range(1, _DEGREE + 1), _KERNEL_WIDTHS[:1]), (_DEGREE, _KERNEL_WIDTHS[1])]:
+    for degree in range(1, _DEGREE + 1):
         free = np.flatnonzero(degrees <= degree)
         block = np.ix_(free, free)
         for _ in range(_STEPS):
-            score = _score(logs - weights @ basis, width)
-            step = np.linalg.solve((np.mean(score**2) * gram + ridge)[block], (basis @ score - ridge @ weights)[free])
+            score, curvature = _score(logs - weights @ basis, _KERNEL_WIDTH)
+            step = np.linalg.solve((curvature * gram + ridge)[block], (basis @ score - ridge @ weights)[free])
             weights[free] += step
             if step @ gram[block] @ step < 1e-7 * len(logs):
                 break
     return weights
 
 
-def _score(logs: np.ndarray, width: float) -> np.ndarray:
-    """The slope of minus the log density at each value, from a Gaussian kernel estimate."""
+def _score(logs: np.ndarray, width: float) -> tuple[np.ndarray, float]:
+    """The slope of minus the log density at each value, and its mean curvature, from a Gaussian kernel estimate."""
     cells = ((logs - logs.min()) * (8 / width)).astype(np.intp)
     counts = np.pad(np.bincount(cells), 32)
     distance = np.arange(-32, 33) / 8
     kernel = np.exp(-(distance**2) / 2)
-    density = np.convolve(counts, kernel, "valid")
-    return np.convolve(counts, kernel * distance / width, "valid")[cells] / density[cells]
+    density, slope, bend = (
+        np.convolve(counts, kernel * factor, "valid")[cells]
+        for factor in (1, distance / width, (distance**2 - 1) / width**2)
+    )
+    score = slope / density
+    # Where peaks are narrower than the kernel, the score's variance alone would overshoot, onto another tissue's peak.
+    return score, float(np.mean(score**2) + max(-np.mean(bend / density), 0))

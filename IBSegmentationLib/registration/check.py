@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..padding import surrounding_value
-from ..volumes import Volume
+from ..volumes import Volume, moved
 from .matching import NO_DATA, ClassMap, Match, centre_of_mass, shared
-from .poses import moved, points_within, shifts
+from .poses import points_within, shifts
 
 _DRAWN = 24_000
 _STRIDING = 800

@@ -4,8 +4,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
+from ..itk_geometry import as_image
 from ..progress import Progress
-from .images import as_image, as_pose
+from .images import as_pose
 from .levels import Level
 from .pairs import Pair
 from .poses import shifts

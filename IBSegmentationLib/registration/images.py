@@ -4,9 +4,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
+from ..itk_geometry import geometry_of
 from ..volumes import Volume
-
-FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 def as_volume(image: sitk.Image, name: str) -> Volume:
@@ -20,21 +19,8 @@ def as_volume(image: sitk.Image, name: str) -> Volume:
         raise InputError(
             f"{name.capitalize()} must be 2-D or 3-D, but its size is {image.GetSize()}. Choose one frame."
         )
-    ijk_to_lps = np.eye(4)
-    ijk_to_lps[:dimension, :dimension] = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
-    ijk_to_lps[:dimension, 3] = image.GetOrigin()
     voxels = sitk.GetArrayViewFromImage(image)
-    return Volume(voxels if dimension == 3 else voxels[np.newaxis], FLIP_RAS_LPS @ ijk_to_lps)
-
-
-def as_image(voxels: np.ndarray, ijk_to_world: np.ndarray, dimension: int) -> sitk.Image:
-    image = sitk.GetImageFromArray(voxels if dimension == 3 else voxels[0], isVector=False)
-    axes = ijk_to_world[:dimension, :dimension]
-    spacing = np.linalg.norm(axes, axis=0)
-    image.SetSpacing(spacing.tolist())
-    image.SetDirection((axes / spacing).ravel().tolist())
-    image.SetOrigin(ijk_to_world[:dimension, 3].tolist())
-    return image
+    return Volume(voxels if dimension == 3 else voxels[np.newaxis], geometry_of(image))
 
 
 def as_transform(pose: np.ndarray, dimension: int) -> sitk.Transform:

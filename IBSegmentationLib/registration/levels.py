@@ -11,8 +11,8 @@ from ..padding import find_missing, surrounding_value
 from ..progress import Progress
 from ..scan import Padding, bounding_box, checked_array
 from ..volume_scans import single_channel
-from ..volumes import Volume
-from .poses import moved, shifts
+from ..volumes import Volume, moved
+from .poses import shifts
 
 # Of the data's extent. The padding kept round it, so that the search sees its outline.
 _MARGIN = 0.06

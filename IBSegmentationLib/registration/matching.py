@@ -9,7 +9,8 @@ import numpy as np
 from ..blocks import BLOCK, spans
 from ..information import efficiency, row_costs
 from ..progress import SILENT, Progress
-from .poses import moved, shifts, turns
+from ..volumes import moved
+from .poses import shifts, turns
 
 NO_DATA = 0
 _FOR_SHAPE = 1000

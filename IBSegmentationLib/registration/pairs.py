@@ -6,10 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from ..progress import Progress
+from ..volumes import moved
 from .classes import FEW_CLASSES, Quantiser, classify
 from .levels import Level
 from .matching import NO_DATA, ClassMap, Match
-from .poses import moved, points_within
+from .poses import points_within
 
 _MORE_CLASSES = 10
 _BODY_POINTS = 4000

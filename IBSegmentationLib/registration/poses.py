@@ -2,9 +2,7 @@
 
 import numpy as np
 
-
-def moved(poses: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ np.swapaxes(poses[..., :3, :3], -1, -2) + poses[..., None, :3, 3]
+from ..volumes import moved
 
 
 def shifts(vectors: np.ndarray) -> np.ndarray:

@@ -7,10 +7,10 @@ import SimpleITK as sitk
 
 from ..errors import InputError
 from ..progress import Callback, Progress
-from ..volumes import Volume
+from ..volumes import FLIP_RAS_LPS, Volume
 from .choice import Choice, choose_pose
 from .classes import Quantiser, informative_thresholds
-from .images import FLIP_RAS_LPS, as_transform, as_volume, checked_start
+from .images import as_transform, as_volume, checked_start
 from .levels import read_level
 from .matching import shared
 from .pairs import Pair, pair_up

@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 
 from ..progress import Progress
+from ..volumes import moved
 from .pairs import Pair
-from .poses import moved, shifts, turns
+from .poses import shifts, turns
 
 # Poses nearer to each other than this share of the radius are on one hill.
 SAME_HILL = 0.15

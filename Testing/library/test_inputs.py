@@ -223,6 +223,35 @@ def test_boxes_are_neighbours_only_where_included_voxels_share_a_face():
     assert np.transpose(adjacent(boxes, 4, SILENT)).tolist() == [[0, 2], [0, 3]]
 
 
+@pytest.mark.parametrize("unseen", [1, 2, 3])
+def test_a_tissue_that_the_control_misses_keeps_its_class(unseen, slabs):
+    image, control, truth = slabs
+    control[truth == unseen] = np.nan
+    result = ib.cluster_one_sided(image, control, 3)
+    assert np.array_equal(result.labels, truth)
+    for each in (result, ib.co_cluster(image, control, 2)[0]):
+        assert any("only where the control has no data" in note for note in each.notes)
+
+
+@every_method
+@pytest.mark.parametrize("shape", [(5, 7, 9), (4, 6, 8)])
+def test_a_tiny_image_is_not_overfitted(segment, shape):
+    truth = np.ones(shape, np.uint8)
+    truth[:, 2:], truth[:, 2:, 5:] = 2, 3
+    assert np.array_equal(segment(phantoms.scan(truth), phantoms.scan(truth, (300, 100, 200), seed=2), 3).labels, truth)
+
+
+def test_a_scanners_padding_is_found_round_a_noiseless_phantom(slabs):
+    truth = np.pad(slabs[2], 4)
+    assert np.array_equal(ib.cluster_histogram(np.array([-3024, -1000, 0, 60], np.int16)[truth], 3).labels, truth)
+    assert np.array_equal(ib.cluster_histogram(truth * 10, 4).labels, truth + 1)
+
+
+def test_a_segmentation_that_misses_the_image_is_refused(slabs):
+    with pytest.raises(ib.InputError, match="register"):
+        ib.cluster_one_sided(slabs[0], slabs[2] * 0, control_is_labels=True)
+
+
 def test_a_masked_array_is_masked(slabs):
     image, _, truth = slabs
     assert np.array_equal(ib.cluster_histogram(np.ma.masked_where(truth == 3, image), 2).labels, truth % 3)

@@ -103,6 +103,16 @@ def test_non_uniformity_is_removed(segment):
     assert result.statistics.maximum[-1] == image.max()
 
 
+@pytest.mark.parametrize("noise", [2, 6])
+@pytest.mark.parametrize("layout", ["steps", "shells"])
+def test_tissues_in_order_of_brightness_are_not_taken_for_non_uniformity(layout, noise):
+    z, y, x = np.indices(SHAPE)
+    place = x / 12 if layout == "steps" else np.sqrt((z - 20) ** 2 + (y - 22) ** 2 + (x - 24) ** 2) / 7
+    truth = np.minimum(place.astype(int), 3) + 1
+    result = ib.cluster_histogram(phantoms.scan(truth, (100, 120, 140, 160), noise), 4, correct_bias=True)
+    assert agreement(result, truth) > 0.98
+
+
 def test_a_ct_is_not_corrected_for_non_uniformity():
     truth = phantoms.blobs(3)
     result = ib.cluster_histogram(phantoms.scan(truth, (-1000, 0, 60)), 3, correct_bias=True)

@@ -121,6 +121,13 @@ def test_classes_apply_to_another_scan(segment, pair):
     assert np.array_equal(applied.recut(refine=False).labels, (np.digitize(other, result.thresholds) + 1) * mask)
 
 
+def test_classes_do_not_apply_to_another_scale(pair):
+    result = ib.cluster_histogram(pair[0], 4)
+    with pytest.raises(ib.InputError, match="another scale"):
+        result.apply(pair[0] * 10)
+    assert any("no voxel in 3 of the classes" in note for note in result.apply(pair[0] / 4).notes)
+
+
 def test_regions_do_not_apply_to_another_scan(pair):
     with pytest.raises(ib.InputError, match="Only classes"):
         ib.split_and_merge(pair[0], 3).apply(pair[0])

@@ -14,8 +14,10 @@ import pydicom
 import SimpleITK as sitk
 
 from ...errors import InputError
-from .itk import geometry_of, header_of, is_dicom, itk_name
-from .scan import FLIP_RAS_LPS, Contents, HeaderQuotingError, Source, is_sheared
+from ...itk_geometry import geometry_of
+from ...volumes import FLIP_RAS_LPS
+from .itk import header_of, is_dicom, itk_name
+from .scan import Contents, HeaderQuotingError, Source, is_sheared
 from .stacking import Slice, stack_geometry, volumes_of
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...errors import InputError
+from ...itk_geometry import geometry_of
 from .completeness import check_is_whole
-from .scan import FLIP_RAS_LPS, Contents, Source
+from .scan import Contents, Source
 
 # Their resolution is that of a screen or a printer, if they have one.
 _PICTURES = ("PNGImageIO", "JPEGImageIO", "JPEG2000ImageIO", "BMPImageIO", "TIFFImageIO")
@@ -36,17 +37,6 @@ def header_of(path: Path, file_format: str = "") -> sitk.ImageFileReader:
     reader.SetFileName(itk_name(path))
     reader.ReadImageInformation()
     return reader
-
-
-def geometry_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
-    """The matrix from (i, j, k, 1) to RAS, for an image of any dimension."""
-    dimension = image.GetDimension()
-    spatial = min(dimension, 3)
-    axes = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
-    ijk_to_lps = np.eye(4)
-    ijk_to_lps[:spatial, :spatial] = axes[:spatial, :spatial]
-    ijk_to_lps[:spatial, 3] = image.GetOrigin()[:spatial]
-    return FLIP_RAS_LPS @ ijk_to_lps
 
 
 def read_with_itk(source: Source) -> Contents:

@@ -9,7 +9,8 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from .scan import FLIP_RAS_LPS, Contents, Source, is_sheared
+from ...volumes import FLIP_RAS_LPS
+from .scan import Contents, Source, is_sheared
 
 _SCANNER_CODE = 1
 _MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # The codes for metres and micrometres.
@@ -38,7 +39,8 @@ def _contents(image: Any, source: Source) -> Contents:
         voxels = structured_to_unstructured(voxels)
     voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
     if not isinstance(image.header, nibabel.Nifti1Header):
-        from .itk import geometry_of, header_of
+        from ...itk_geometry import geometry_of
+        from .itk import header_of
 
         note = f"{source.path.name} is an Analyze file, which does not record left and right reliably."
         return Contents(voxels, geometry_of(header_of(source.path)), (note,), has_orientation=False)

@@ -13,7 +13,6 @@ from ...settings import MAX_VOXELS
 from ...volumes import Volume
 
 # ITK, DICOM and NRRD files count towards the left and the back; Slicer and NIfTI towards the right and the front.
-FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 class HeaderQuotingError(InputError):
