@@ -58,7 +58,7 @@ def estimate_bias(patches: Patches) -> BiasField | None:
     tissue = np.flatnonzero(patches.whole & (means > 0.2 * bright))
     if len(tissue) < _FEWEST_PATCHES:
         return None
-    unevenness = values[:, tissue].std(axis=0) / means[tissue]
+    unevenness = patches.gradient(values[:, tissue])
     flat = tissue[unevenness <= np.quantile(unevenness, 0.5)]
 
     shape = patches.scan.values.shape

@@ -109,8 +109,8 @@ def test_tissues_in_order_of_brightness_are_not_taken_for_non_uniformity(layout,
     z, y, x = np.indices(SHAPE)
     place = x / 12 if layout == "steps" else np.sqrt((z - 20) ** 2 + (y - 22) ** 2 + (x - 24) ** 2) / 7
     truth = np.minimum(place.astype(int), 3) + 1
-    result = ib.cluster_histogram(phantoms.scan(truth, (100, 120, 140, 160), noise), 4, correct_bias=True)
-    assert agreement(result, truth) > 0.98
+    image = phantoms.scan(truth, (100, 120, 140, 160), noise)
+    assert agreement(ib.cluster_histogram(image, 4, correct_bias=True), ib.cluster_histogram(image, 4).labels) > 0.99
 
 
 def test_a_ct_is_not_corrected_for_non_uniformity():
