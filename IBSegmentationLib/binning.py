@@ -1,7 +1,7 @@
 """Intensity bins. Every edge lies midway between two values that occur: no bin is empty, and no voxel on an edge."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,37 +19,47 @@ _FEWEST_BINS, _VOXELS_PER_BIN = 16, 16
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Bin `b` holds the values from `lowest[b]` to `highest[b]`.
+    """Bin `b` holds `sizes[b]` voxels, with values from `lowest[b]` to `highest[b]`.
 
-    `codes` gives each voxel's bin, and `count` for a voxel that is not included.
+    A voxel's code is its bin, or `count` if it is not included. That is `atoms[voxel]`, or with a `code_of_atom`,
+    `code_of_atom[atoms[voxel]]`: an image of short integers can be labelled without ever being encoded.
     """
 
     lowest: np.ndarray
     highest: np.ndarray
-    codes: np.ndarray
+    sizes: np.ndarray
+    atoms: np.ndarray
+    code_of_atom: np.ndarray | None = None
 
     @property
     def count(self) -> int:
         return len(self.lowest)
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return tally(self.codes, self.count + 1)[:-1]
-
     @property
     def edges(self) -> np.ndarray:
         return np.concatenate([self.lowest[:1], _midpoints(self.lowest, self.highest), self.highest[-1:]])
 
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return self.atoms if self.code_of_atom is None else look_up(self.code_of_atom, self.atoms)
+
+    def with_codes(self, codes: np.ndarray) -> "Bins":
+        """The same bins, for other voxels. `sizes` stays that of the first ones."""
+        return replace(self, atoms=codes, code_of_atom=None)
+
+    def by_atom(self, by_code: np.ndarray) -> np.ndarray:
+        return by_code if self.code_of_atom is None else by_code[self.code_of_atom]
+
 
 class Distribution:
-    """The included values of a scan, in order."""
+    """The included values of a scan, in order. `byte_counts` saves counting an image of bytes again."""
 
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, scan: Scan, byte_counts: np.ndarray | None = None) -> None:
         self.scan = scan
         # `_below[i]` voxels are lower than `_sorted[i]`. None means that `_sorted` lists every voxel.
         self._below: np.ndarray | None = None
         if _is_short_integer(scan.values):
-            values, counts = _histogram(scan)
+            values, counts = _histogram(scan, byte_counts)
             self._sorted, self._below = values, np.cumsum(counts) - counts
         else:
             self._sorted = scan.values.flatten() if scan.included is None else scan.values[scan.included]
@@ -72,7 +82,11 @@ class Distribution:
         starts = starts[apart | (starts == 0)]
         lowest = self._sorted[starts].astype(float)
         highest = self._sorted[np.append(starts[1:], len(self._sorted)) - 1].astype(float)
-        return Bins(lowest, highest, encode(self.scan, _midpoints(lowest, highest)))
+        sizes = np.diff(starts if self._below is None else self._below[starts], append=self.scan.voxels)
+        thresholds = _midpoints(lowest, highest)
+        if self._below is not None and self.scan.included is None:
+            return Bins(lowest, highest, sizes, *_as_atoms(self.scan.values, thresholds))
+        return Bins(lowest, highest, sizes, encode(self.scan, thresholds))
 
     def _knots(self) -> np.ndarray:
         """Where distinct values start in the sorted list: all of them, or a selection that is dense in both tails."""
@@ -125,8 +139,8 @@ def encode(scan: Scan, thresholds: np.ndarray, values_in: Callable[[slice], np.n
     excluded = len(thresholds) + 1
     dtype = index_type(excluded)
     if values_in is None and _is_short_integer(scan.values):
-        unsigned, values = _all_values(scan.values)
-        codes = look_up(np.searchsorted(thresholds, values, "right").astype(dtype), unsigned)
+        atoms, code_of_atom = _as_atoms(scan.values, thresholds)
+        codes = look_up(code_of_atom, atoms)
     else:
         codes = np.zeros(scan.values.shape, dtype)
         if len(thresholds):
@@ -136,6 +150,11 @@ def encode(scan: Scan, thresholds: np.ndarray, values_in: Callable[[slice], np.n
     if scan.included is not None:
         np.copyto(codes, excluded, where=~scan.included)
     return codes
+
+
+def _as_atoms(short_integers: np.ndarray, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    unsigned, values = _all_values(short_integers)
+    return unsigned, np.searchsorted(thresholds, values, "right").astype(index_type(len(thresholds) + 1))
 
 
 def _search(
@@ -182,15 +201,16 @@ def _all_values(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values.view(unsigned), np.arange(1 << 8 * values.itemsize, dtype=unsigned).view(values.dtype)
 
 
-def _histogram(scan: Scan) -> tuple[np.ndarray, np.ndarray]:
+def _histogram(scan: Scan, counts: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     unsigned, values = _all_values(scan.values.reshape(-1))
-    included = None if scan.included is None else scan.included.reshape(-1)
-
-    def count(span: slice) -> np.ndarray:
-        block = unsigned[span] if included is None else unsigned[span][included[span]]
-        return np.bincount(block, minlength=len(values))
-
-    counts = sum(in_parallel(count, spans(unsigned.size, 2 * BLOCK)), np.zeros(len(values), np.int64))
+    if scan.included is None:
+        counts = tally(unsigned, len(values)) if counts is None else counts
+    else:
+        included = scan.included.reshape(-1)
+        parts = in_parallel(
+            lambda span: np.bincount(unsigned[span][included[span]], None, len(values)), spans(unsigned.size, 2 * BLOCK)
+        )
+        counts = sum(parts, np.zeros(len(values), np.int64))
     present = np.flatnonzero(counts)
     present = present[np.argsort(values[present])]
     return values[present], counts[present]

@@ -14,6 +14,8 @@ BLOCK = 1 << 17
 # NumPy releases the GIL only inside each call, so more threads than this just queue for it.
 THREADS = min(os.cpu_count() or 1, 8)
 
+_BYTE_PAIRS = np.arange(1 << 16, dtype=np.uint16).view(np.uint8)
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -54,6 +56,9 @@ def look_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """`table[indices]`, without the full-size copy of the indices that NumPy would make."""
     found = np.empty(indices.shape, table.dtype)
     source, target = indices.reshape(-1), found.reshape(-1)
+    if _goes_in_pairs(source) and table.itemsize <= 2:
+        table = table.take(_BYTE_PAIRS, mode="clip").view(f"u{2 * table.itemsize}")
+        source, target = source.view(np.uint16), target.view(table.dtype)
     for_each(lambda span: table.take(source[span], out=target[span], mode="clip"), spans(source.size, 2 * BLOCK))
     return found
 
@@ -61,12 +66,20 @@ def look_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
 def tally(indices: np.ndarray, length: int, weights: np.ndarray | None = None) -> np.ndarray:
     """`np.bincount`, block by block."""
     flat = indices.reshape(-1)
+    if weights is None and _goes_in_pairs(flat):
+        pairs = tally(flat.view(np.uint16), 1 << 16).reshape(256, 256)
+        return np.pad(pairs.sum(axis=0) + pairs.sum(axis=1), (0, max(length - 256, 0)))[:length]
     flat_weights = None if weights is None else weights.reshape(-1)
 
     def count(span: slice) -> np.ndarray:
         return np.bincount(flat[span], None if flat_weights is None else flat_weights[span], length)
 
     return sum(in_parallel(count, spans(flat.size, max(2 * BLOCK, 4 * length))), np.zeros(length, np.int64))
+
+
+def _goes_in_pairs(flat: np.ndarray) -> bool:
+    """Bytes take half the time two at a time, once there are enough to pay for a table of all pairs."""
+    return flat.dtype == np.uint8 and flat.size > 4 * BLOCK and flat.size % 2 == 0 and flat.flags.c_contiguous
 
 
 def firsts(ordered: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def channel_bins(scan: Scan, most: int, binning: str) -> Bins:
     code_of_cell = np.full(size + 1, count, index_type(count))
     code_of_cell[occupied] = cluster
     numbers = np.arange(count, dtype=float)
-    return Bins(numbers, numbers, look_up(code_of_cell, cells))
+    return Bins(numbers, numbers, np.bincount(cluster, counts[occupied]).astype(np.int64), look_up(code_of_cell, cells))
 
 
 def _levels(bins: Bins) -> np.ndarray:

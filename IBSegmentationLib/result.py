@@ -197,8 +197,11 @@ def cut(fit: Fit, settings: Settings, progress: Progress, subject: Subject) -> R
     """The result at the stop in `settings`, on the fit's own subject or on another scan."""
     chosen, notes = fit.cut(settings), fit.notes
     if subject is not fit.subject:
-        chosen, notes = replace(chosen, atoms=encode(subject.scan, fit.bins.edges[1:-1])), subject.notes
+        assert chosen.starts is not None
+        atoms = encode(subject.scan, fit.bins.edges[chosen.starts[1:]])
+        labels = np.roll(np.arange(chosen.count + 1, dtype=chosen.labels.dtype), -1)
+        chosen, notes = replace(chosen, atoms=atoms, labels=labels), subject.notes
     if all(settings[stop] is None for stop in STOPS[fit.method][0]):
         notes += (f"No count was given, so the suggested one was used: {chosen.count}.",)
-    labels = labels_of(fit, chosen, subject, settings.get("refine", False), progress)
-    return Result(subject.scan.uncropped(labels), notes + chosen.notes, settings, fit, chosen, subject)
+    found = labels_of(fit, chosen, subject, settings.get("refine", False), progress)
+    return Result(subject.scan.uncropped(found), notes + chosen.notes, settings, fit, chosen, subject)

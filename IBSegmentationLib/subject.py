@@ -8,6 +8,8 @@ import numpy as np
 from .binning import Bins, Distribution, encode
 from .channels import channel_bins
 from .errors import InputError
+from .information import joint_counts, pool_rows
+from .progress import Progress
 from .refinement.bias import estimate_bias
 from .refinement.classes import ClassRefiner
 from .refinement.patches import Patches
@@ -60,6 +62,28 @@ class Subject:
             )
         return bins
 
+    def joint_table(self, progress: Progress) -> tuple[Bins, np.ndarray]:
+        """The scan's bins, and its voxels by those and by `control_bins`."""
+        scan, control = self.scan, self.control
+        assert control is not None
+        if (
+            self.control_has_intensities
+            and control.included is None
+            and scan.values.dtype == control.values.dtype == np.uint8
+        ):
+            # One pass over two images of bytes gives both histograms and the table.
+            pairs = joint_counts(scan.values, control.values, (256, 256), progress)
+            bins, self.control_bins = (
+                Distribution(each, counts).bins(self._settings["bins"], CLASS_BINS, self._settings["binning"])
+                for each, counts in ((scan, pairs.sum(axis=1)), (control, pairs.sum(axis=0)))
+            )
+            columns = pool_rows(pairs.T, self.control_bins.by_atom(np.arange(256)))
+            return bins, np.ascontiguousarray(pool_rows(columns.T, bins.by_atom(np.arange(256))))
+        bins = bins_of(scan, self._settings, CLASS_BINS)
+        progress(0.3)
+        shape = (bins.count, self.control_bins.count)
+        return bins, joint_counts(bins.codes, self.control_bins.codes, shape, progress.part(0.6, 1))
+
     @cached_property
     def guide(self) -> Bins | None:
         """The control's bins without its own non-uniformity, which the spatial stage would paint onto the image."""
@@ -72,16 +96,15 @@ class Subject:
         if field is None:
             return bins
         uniform = partial(field.removed_from_layers, self.control.values)
-        return replace(bins, codes=encode(self.control, bins.edges[1:-1], uniform))
+        return bins.with_codes(encode(self.control, bins.edges[1:-1], uniform))
 
     def bin_control_as(self, other: "Subject", bins: Bins) -> None:
         """Takes over the bins of `other`, which is this one's control on its own grid."""
         assert self.control is not None
         is_corrected = other.scan.uncorrected is not None
         if self.control.values is not other.scan.given_values or self.control.included is not other.scan.included:
-            bins = replace(
-                bins, codes=encode(corrected(self.control) if is_corrected else self.control, bins.edges[1:-1])
-            )
+            control = corrected(self.control) if is_corrected else self.control
+            bins = bins.with_codes(encode(control, bins.edges[1:-1]))
         self.control_bins = bins
         if is_corrected:
             self.guide = bins

@@ -18,7 +18,7 @@ LAYERS = [
     {"segmenting", "result", "labelling"},
     {"fits", "subject"},
     {"regions", "intervals", "refinement"},
-    {"binning", "channels", "background", "scan", "padding", "statistics"},
+    {"binning", "channels", "background", "lattice", "scan", "padding", "statistics"},
     {"information", "curve", "runs", "blocks"},
     {"settings", "progress", "errors"},
 ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..binning import Bins, Distribution
 from ..blocks import index_type, look_up
-from ..curve import TOLERANCE, Curve, count_within_error, ratio, suggested_count
+from ..curve import MOST_SUGGESTED, TOLERANCE, Curve, count_within_error, ratio, suggested_count
 from ..errors import InputError
 from ..information import Table, is_chance, joint_counts
 from ..intervals.one_sided import RowClustering
@@ -35,25 +35,26 @@ class RowFit(Fit):
 
     @property
     def suggested(self) -> int:
-        return suggested_count(self.curve.bits, _WORTHWHILE)
+        return suggested_count(self._clustering.curve_up_to(MOST_SUGGESTED + 2).bits, _WORTHWHILE)
 
     @property
     def curve(self) -> Curve:
         return self._clustering.curve
 
     def cut(self, settings: Settings) -> Cut:
-        curve = self.curve
         if settings["mir"] is not None:
-            count = curve.count_keeping(settings["mir"], "Raise bins.")
+            count = self.curve.count_keeping(settings["mir"], "Raise bins.")
         elif settings["max_loss"] is not None:
-            count = curve.count_before_losing(settings["max_loss"])
+            count = self.curve.count_before_losing(settings["max_loss"])
         elif settings["max_error"] is not None:
             count = count_within_error(self._clustering.errors(), settings["max_error"], "Raise max_error.")
         else:
             count = settings["classes"] or self.suggested
         _check_count(count, self.bins.count, "the image")
-        starts = self._clustering.partitions[count - 1]
-        return _intervals(self.bins, starts, float(curve.mir[count - 1]), float(curve.efficiency[count - 1]))
+        curve = self._clustering.curve_up_to(count)
+        return _intervals(
+            self.bins, self._clustering.partitions(count)[-1], float(curve.mir[-1]), float(curve.efficiency[-1])
+        )
 
 
 def fit_histogram(subject: Subject, settings: Settings, progress: Progress) -> RowFit:
@@ -76,15 +77,14 @@ def fit_histogram(subject: Subject, settings: Settings, progress: Progress) -> R
 
 def fit_one_sided(subject: Subject, settings: Settings, progress: Progress) -> RowFit:
     progress = progress.part(0, 1, "Clustering")
-    bins = varied(bins_of(subject.scan, settings, CLASS_BINS))
-    progress(0.25)
+    bins, table = subject.joint_table(progress.part(0, 0.75))
+    varied(bins)
     if settings["control_is_labels"] and subject.control_bins.count == 1:
         raise InputError(
             "The control has a single label where the image counts. Check that its segments overlap the image and "
             "the mask, and register the two if they lie apart."
         )
     control = varied(subject.control_bins, "The control")
-    table = joint_counts(bins.codes, control.codes, (bins.count, control.count), progress.part(0.5, 0.75))
     doubts = _doubts(table)
     unseen = _unseen(table, bins)
     guided = np.column_stack([table, unseen]) if unseen.any() else table
@@ -166,7 +166,7 @@ def fit_co_clusters(first: Subject, second: Subject, settings: Settings, progres
 
 def _intervals(bins: Bins, starts: np.ndarray, mir: float, efficiency: float) -> Cut:
     labels = np.append(interval_of_row(starts, bins.count) + 1, 0).astype(index_type(len(starts)))
-    return Cut(bins.codes, labels, len(starts), mir, efficiency, starts)
+    return Cut(bins.atoms, bins.by_atom(labels), len(starts), mir, efficiency, starts)
 
 
 def _check_count(count: int, most: int, name: str) -> None:

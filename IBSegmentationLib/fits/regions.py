@@ -1,7 +1,5 @@
 """Fits whose segments are boxes, or regions of merged boxes."""
 
-import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +9,7 @@ from ..blocks import look_up
 from ..curve import MOST_SUGGESTED, Curve, suggested_count
 from ..errors import InputError
 from ..information import joint_counts
+from ..lattice import lattice_stride, thinned
 from ..progress import SILENT, Progress
 from ..refinement.crumbs import without_crumbs
 from ..refinement.patches import neighbour_weights
@@ -32,10 +31,8 @@ _CHANNEL_BINS = 64
 _WORTHWHILE = 0.025
 # The default split. Finer boxes hold too few voxels to have a histogram, and mostly measure noise.
 _MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 20_000, 64, 32
-# The default split chooses its cuts on a lattice of at most this many voxels.
-_LATTICE_VOXELS = 1_000_000
 # The spatial stage: how many regions it first puts onto the anatomy, and its rounds before and after regrouping.
-_FINE_REGIONS, _ROUNDS, _LAST_ROUNDS = 150, 10, 5
+_FINE_REGIONS, _ROUNDS, _LAST_ROUNDS = 250, 10, 5
 
 
 class Boxes:
@@ -47,14 +44,14 @@ class Boxes:
         given = _stop(settings["split_regions"], settings["split_mir"], first_stage_error)
         budget = min(max(scan.voxels // _VOXELS_PER_BOX, _FEWEST_BOXES), _MOST_BOXES)
         stop = given or ("count", budget if at_least <= budget else 2 * at_least)
-        thinned = (
+        may_thin = (
             given is None and at_least <= budget and (settings["solver"], settings["partition"]) == ("auto", "bsp")
         )
-        stride = _lattice_stride(scan) if thinned else (1, 1, 1)
-        lattice = np.ascontiguousarray(bins.codes[:: stride[0], :: stride[1], :: stride[2]])
+        stride = lattice_stride(scan) if may_thin else (1, 1, 1)
+        lattice = thinned(bins.codes, stride)
         if lattice.min() == bins.count:
             lattice, stride = bins.codes, (1, 1, 1)
-        tree = SplitTree(replace(bins, codes=lattice), settings["partition"], progress.part(0, 0))
+        tree = SplitTree(bins.with_codes(lattice), settings["partition"], progress.part(0, 0))
         splitting = tree.split(stop, progress.part(0, 0.95))
         self.count, self.volume = len(splitting.low), splitting.paint(bins, stride, progress.part(0.95, 1))
 
@@ -97,27 +94,28 @@ class RegionFit(Fit):
                 f"{count:,} regions were asked for, but at most {len(curve.counts):,} are possible with the boxes "
                 "made. Ask for fewer or, unless every box is uniform already, raise split_mir or split_regions."
             )
-        labels = _labels(self._totals, self._hierarchy.regions(count))
-        return Cut(self._boxes, labels, count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1]))
+        return Cut(
+            self._boxes, self._labels(count), count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1])
+        )
 
     def refined(self, count: int, progress: Progress) -> np.ndarray:
         """The labels after the spatial stage, which works on finer regions first and then regroups them."""
         scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self.curve.counts) // 4)
         if count >= fine:
-            labels = self._onto_anatomy(self._raw(count), count, _ROUNDS, progress.part(0, 0.85))
-            return without_crumbs(labels, count, progress.part(0.85, 1))
-        if self._regrouping is None:
-            labels = self._onto_anatomy(self._raw(fine), fine, _ROUNDS, progress.part(0, 0.6))
-            self._regrouping = Regrouping(labels, fine, self.bins, scan.spacing)
-        labels = look_up(self._regrouping.groups(count), self._regrouping.labels)
-        labels = self._onto_anatomy(labels, count, _LAST_ROUNDS, progress.part(0.6, 0.85))
-        return without_crumbs(labels, count, progress.part(0.85, 1))
+            labels, rounds = look_up(self._labels(count), self._boxes), _ROUNDS
+        else:
+            self._regrouping = self._regrouping or self._regrouped(fine, progress.part(0, 0.3))
+            labels, rounds = self._regrouping.labels(count), _LAST_ROUNDS
+        weights = neighbour_weights(labels.shape, scan.spacing)
+        labels = refine_regions(labels, count, self.bins, weights, rounds, progress.part(0.3, 0.8))
+        return without_crumbs(labels, count, progress.part(0.8, 1))
 
-    def _raw(self, count: int) -> np.ndarray:
-        return look_up(_labels(self._totals, self._hierarchy.regions(count)), self._boxes)
+    def _labels(self, count: int) -> np.ndarray:
+        return _labels(self._totals, self._hierarchy.regions(count))
 
-    def _onto_anatomy(self, labels: np.ndarray, count: int, rounds: int, progress: Progress) -> np.ndarray:
-        return refine_regions(labels, count, self.bins, neighbour_weights(self.subject.scan), rounds, progress)
+    def _regrouped(self, count: int, progress: Progress) -> Regrouping:
+        raw = look_up(self._labels(count), self._boxes)
+        return Regrouping(self.subject.scan, raw, count, self.bins, _ROUNDS, progress)
 
 
 class SplitFit(Fit):
@@ -177,12 +175,3 @@ def _stop(count: int | None, mir: float | None, error: float | None) -> Stop | N
     if mir is not None:
         return "mir", mir
     return None if error is None else ("error", error)
-
-
-def _lattice_stride(scan: Scan) -> tuple[int, ...]:
-    """Steps that thin the included voxels evenly in space."""
-    stride = [1, 1, 1]
-    while scan.voxels > _LATTICE_VOXELS * math.prod(stride):
-        axes = [axis for axis in range(3) if stride[axis] < scan.values.shape[axis]]
-        stride[min(axes, key=lambda axis: (stride[axis] + 1) * scan.spacing[axis])] += 1
-    return tuple(stride)

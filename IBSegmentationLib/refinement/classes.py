@@ -52,7 +52,7 @@ class ClassRefiner:
     """Holds what is measured once for a scan, whatever the classes."""
 
     def __init__(self, scan: Scan, control: Bins | None) -> None:
-        self._scan, self._weights = scan, neighbour_weights(scan)
+        self._scan, self._weights = scan, neighbour_weights(scan.values.shape, scan.spacing)
         patches = Patches(scan)
         values, self._scaled = patches.values, patches.scaled
         self._noise = patches.noise(values.mean(axis=0))

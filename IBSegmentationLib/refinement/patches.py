@@ -15,9 +15,9 @@ _NOISE_LEVELS = 8
 _FEWEST_PER_LEVEL = 200
 
 
-def neighbour_weights(scan: Scan) -> np.ndarray:
+def neighbour_weights(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
     """For each axis, how much a neighbour counts: the inverse square of its distance, with 1 for the nearest."""
-    distances = np.where(np.array(scan.values.shape) > 1, scan.spacing, np.inf)
+    distances = np.where(np.array(shape) > 1, spacing, np.inf)
     return np.where(np.isfinite(distances), (min(distances.min(), 1e300) / distances) ** 2, 0)
 
 
@@ -39,7 +39,7 @@ class Patches:
         shape = scan.values.shape
         self.scan = scan
         self.offsets = np.array(
-            list(product(*((-1, 0, 1) if weight > 0.2 else (0,) for weight in neighbour_weights(scan))))
+            list(product(*((-1, 0, 1) if weight > 0.2 else (0,) for weight in neighbour_weights(shape, scan.spacing))))
         )
         self.centre = len(self.offsets) // 2
         centres = _sample(scan)

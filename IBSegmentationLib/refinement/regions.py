@@ -17,8 +17,10 @@ from ..progress import Progress
 _VOTE = 0.4
 # The weight of a face neighbour's intensity, against 1 for the voxel's own.
 _NEIGHBOUR_SHARE = 0.25
+# The most log odds that a neighbour's intensity can give, so that in a clean image the voxel's own decides.
+_BORROWED = 2.0
 # The share of a region that is expected to be unlike it, which bounds the odds that one voxel can give.
-_STRAYS = 0.02
+_STRAYS = 0.002
 # A region keeps at least this share of its voxels, so that none is lost.
 _KEPT = 0.25
 
@@ -102,11 +104,15 @@ class _Front:
         votes = (around == rival).view(np.int8) - (around == own).view(np.int8)
         odds = np.einsum("n,nv->v", _VOTE * self._weights, votes.astype(np.float32))
         rows = np.array([rival, own], np.intp) * self._table.shape[1]
-        codes = self._around(self._codes, voxels, np.append(self._steps[: self._faces], 0))
-        shares = [*(_NEIGHBOUR_SHARE * self._weights[: self._faces, np.newaxis] * (beside > 0)), 1]
-        for code, share in zip(codes, shares, strict=True):
+
+        def evidence(code: np.ndarray) -> np.ndarray:
             for_rival, for_own = fitness.take(rows + code, mode="clip")
-            odds += share * (for_rival - for_own)
+            return for_rival - for_own
+
+        odds += evidence(self._codes.take(voxels))
+        codes = self._around(self._codes, voxels, self._steps[: self._faces])
+        for code, label, weight in zip(codes, beside, self._weights, strict=False):
+            odds += np.clip(evidence(code), -_BORROWED, _BORROWED) * (label > 0) * (_NEIGHBOUR_SHARE * weight)
         return voxels[odds > 0], rival[odds > 0]
 
     @staticmethod

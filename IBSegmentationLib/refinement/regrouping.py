@@ -7,15 +7,32 @@ ventricles. So each loss is weighed against the boundary that the merge removes,
 import numpy as np
 
 from ..binning import Bins
+from ..blocks import look_up, tally
 from ..information import joint_counts, rounded, row_costs
+from ..lattice import lattice_stride, thickened, thinned
+from ..progress import Progress
 from ..runs import components
+from ..scan import Scan
+from .patches import neighbour_weights
+from .regions import refine_regions
+
+_WIDEST_STRIDE = 3
 
 
 class Regrouping:
-    """`labels` holds regions 1 to `count`, a few hundred at most."""
+    """Refines the regions 1 to `count` in `raw`, 255 at most, and merges them down to one."""
 
-    def __init__(self, labels: np.ndarray, count: int, bins: Bins, spacing: tuple[float, ...]) -> None:
-        self.labels, self._count = labels, count
+    def __init__(self, scan: Scan, raw: np.ndarray, count: int, bins: Bins, rounds: int, progress: Progress) -> None:
+        # The rounds after regrouping settle the detail, but move a boundary by a few voxels only.
+        stride = tuple(min(step, _WIDEST_STRIDE) for step in lattice_stride(scan))
+        if not tally(thinned(raw, stride), count + 1)[1:].all():
+            stride = (1, 1, 1)
+        spacing = tuple(np.multiply(scan.spacing, stride))
+        bins, labels = bins.with_codes(thinned(bins.codes, stride)), thinned(raw, stride)
+        labels = refine_regions(labels, count, bins, neighbour_weights(labels.shape, spacing), rounds, progress)
+        self._fine, self._count = thickened(labels, stride, raw.shape), count
+        if scan.included is not None:
+            np.copyto(self._fine, raw, where=(self._fine == 0) | (raw == 0))
         table = joint_counts(labels, bins.codes, (count + 1, bins.count))[1:]
         areas = _shared_areas(labels, count, spacing)
         # Regions in separate pieces of a mask count as touching along one edge of the smaller.
@@ -42,12 +59,12 @@ class Regrouping:
             scores[absorbed] = scores[:, absorbed] = np.inf
             score(kept)
 
-    def groups(self, count: int) -> np.ndarray:
-        """For 0 and each of the regions, its group from 1 to `count`."""
+    def labels(self, count: int) -> np.ndarray:
+        """Each voxel's group, from 1 to `count`."""
         group = np.arange(self._count)
         for kept, absorbed in self._merges[: self._count - count]:
             group[group == absorbed] = kept
-        return np.append(0, np.unique(group, return_inverse=True)[1] + 1).astype(self.labels.dtype)
+        return look_up(np.append(0, np.unique(group, return_inverse=True)[1] + 1).astype(np.uint8), self._fine)
 
 
 def _shared_areas(labels: np.ndarray, count: int, spacing: tuple[float, ...]) -> np.ndarray:

@@ -172,3 +172,17 @@ def test_sparse_tables_give_what_dense_ones_give(method, monkeypatch):
     expected = method(image, 5, **settings)
     monkeypatch.setattr(information, "DENSE_CELLS", 0)
     assert np.array_equal(method(image, 5, **settings).labels, expected.labels)
+
+
+@pytest.mark.parametrize("refine", [False, True])
+@pytest.mark.parametrize("bins", [None, 20])
+def test_the_short_cuts_for_large_images_of_bytes_change_nothing(refine, bins):
+    image = (smooth_image((80, 84, 90)) + 100).astype(np.uint8)
+    control = np.abs(image.astype(int) - 95).astype(np.uint8)
+    quick, plain = (
+        ib.cluster_one_sided(image.astype(dtype), control.astype(dtype), 4, refine=refine, bins=bins)
+        for dtype in (np.uint8, np.int32)
+    )
+    assert np.array_equal(quick.labels, plain.labels)
+    assert np.array_equal(quick.joint_histogram.counts, plain.joint_histogram.counts)
+    assert np.array_equal(quick.histogram, np.histogram(image, quick.bin_edges)[0])
