@@ -30,9 +30,9 @@ _CHANNEL_BINS = 64
 # The suggested count is the last that adds this share to the information kept.
 _WORTHWHILE = 0.025
 # The default split. Finer boxes hold too few voxels to have a histogram, and mostly measure noise.
-_MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 20_000, 64, 32
+_MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 10_000, 64, 32
 # The spatial stage: how many regions it first puts onto the anatomy, and its rounds before and after regrouping.
-_FINE_REGIONS, _ROUNDS, _LAST_ROUNDS = 250, 10, 5
+_FINE_REGIONS, _ROUNDS, _LAST_ROUNDS = 250, 6, 3
 
 
 class Boxes:
