@@ -81,7 +81,10 @@ def _batches(sides: np.ndarray) -> list[np.ndarray]:
     large, small = np.flatnonzero(volumes >= _LARGE), np.flatnonzero(volumes < _LARGE)
     longest = sides[small].max(axis=1)
     order = np.argsort(longest.astype(np.int16), kind="stable")
-    batch = np.cumsum(volumes[small][order]) // BLOCK + np.log2(longest[order]).astype(int) // 3
+    batch = np.cumsum(volumes[small][order]) // BLOCK
+    # A batch's tables are as long as its longest box, which matters only when there are many.
+    if len(small) * longest.max(initial=0) > BLOCK:
+        batch += np.log2(longest[order]).astype(int) // 3
     return [*large[:, np.newaxis], *np.split(small[order], firsts(batch))[1:]]
 
 

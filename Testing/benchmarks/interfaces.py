@@ -54,6 +54,8 @@ def _through_nodes(*arguments, **keywords):
 
 
 def _through_panel(user):
+    # Otherwise the panel would keep its last fit.
+    slicer.util.arrayFromVolumeModified(user.find("volume").currentNode())
     user.apply()
     if user.find("output").currentNode() is None:
         raise RuntimeError(user.reads("report"))
