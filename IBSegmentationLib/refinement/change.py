@@ -1,10 +1,12 @@
 """Where the image shows tissue that the control does not lead one to expect."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
 from ..binning import Bins
-from ..blocks import for_each, slabs
+from ..blocks import for_each, spans
 from ..information import dense, joint_counts
 from ..scan import Scan
 from ..settings import CHANGED_ABOVE
@@ -13,8 +15,8 @@ from ..settings import CHANGED_ABOVE
 _RARITY = 0.4
 # It also is when the bin is this much less typical of the class than of another: from not at all, to wholly.
 _UNTYPICAL = (0.2, 0.1)
-# The neighbourhood's radius, in voxels.
-_RADIUS = 1.5
+# The neighbourhood's radius in voxels, and at how many radii it ends.
+_RADIUS, _TRUNCATE = 1.5, 2.5
 # Some tissue looks the same before and after, so a changed neighbourhood need not be suspect throughout.
 _SUSPECT_SHARE = 0.45
 
@@ -23,17 +25,25 @@ def change_map(scan: Scan, labels: np.ndarray, count: int, control: Bins) -> np.
     """From 0 to 1 for each voxel; 0 where either volume has no data."""
     codes, bins = control.codes, control.count
     change = np.zeros(labels.shape, np.float32)
-    counted = (labels > 0) & (codes < bins)
     radius = _RADIUS * np.median(scan.spacing) / np.array(scan.spacing)
-    trusted = codes
+    margin = int(np.ceil(_TRUNCATE * radius[0]))
+    trusted = codes.copy()
+
+    def smooth(suspicion: np.ndarray, layers: slice) -> None:
+        start = max(layers.start - margin, 0)
+        around = slice(start, layers.stop + margin)
+        cells = np.multiply(labels[around], bins + 1, dtype=np.intp)
+        cells += codes[around]
+        share = ndimage.gaussian_filter(suspicion.take(cells, mode="clip"), radius, truncate=_TRUNCATE)
+        share = share[layers.start - start : layers.stop - start] * ((labels[layers] > 0) & (codes[layers] < bins))
+        np.copyto(trusted[layers], bins, where=share > _SUSPECT_SHARE)
+        change[layers] = np.minimum(share, 1) ** np.float32(np.log(CHANGED_ABOVE) / np.log(_SUSPECT_SHARE))
+
     # A large change makes its own pairs common, so they are counted again without it.
     for _ in range(2):
         suspicion = _suspicion(dense(joint_counts(labels, trusted, (count + 1, bins))))
-        _look_up_pairs(suspicion, labels, codes, change)
-        ndimage.gaussian_filter(change, radius, output=change, truncate=2.5)
-        change *= counted
-        trusted = np.where(change > _SUSPECT_SHARE, codes.dtype.type(bins), codes)
-    return np.minimum(change, 1) ** np.float32(np.log(CHANGED_ABOVE) / np.log(_SUSPECT_SHARE))
+        for_each(partial(smooth, suspicion), spans(len(labels), 6 * margin))
+    return change
 
 
 def _suspicion(table: np.ndarray) -> np.ndarray:
@@ -50,10 +60,3 @@ def _suspicion(table: np.ndarray) -> np.ndarray:
 
 def _ramp(ratio: np.ndarray, none_at: float, full_at: float) -> np.ndarray:
     return np.clip(np.log(ratio / none_at) / np.log(full_at / none_at), 0, 1)
-
-
-def _look_up_pairs(table: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    def look_up(layers: slice) -> None:
-        out[layers] = table[rows[layers], columns[layers]]
-
-    for_each(look_up, slabs(out))

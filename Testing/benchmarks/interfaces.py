@@ -54,8 +54,11 @@ def _through_nodes(*arguments, **keywords):
 
 
 def _through_panel(user):
-    # Otherwise the panel would keep its last fit.
-    slicer.util.arrayFromVolumeModified(user.find("volume").currentNode())
+    # The panel keeps its fit until a voxel changes.
+    volume = user.find("volume").currentNode()
+    voxels = slicer.util.arrayFromVolume(volume)
+    voxels[tuple(side // 2 for side in voxels.shape)] += 1
+    slicer.util.arrayFromVolumeModified(volume)
     user.apply()
     if user.find("output").currentNode() is None:
         raise RuntimeError(user.reads("report"))
