@@ -54,7 +54,7 @@ class CoClustering:
     @cached_property
     def curve(self) -> Curve:
         totals = np.arange(2, sum(self.table.shape) + 1)
-        bits, alpha = np.array([self.measure(self.with_total(total)) for total in totals]).T
+        bits, alpha = np.array([self.measure(self.with_total(total)) for total in totals.tolist()]).T
         bits = np.maximum.accumulate(bits)
         return Curve(totals, bits, ratio(bits, self.bits), alpha)
 

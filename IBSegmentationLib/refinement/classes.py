@@ -29,7 +29,7 @@ _VOTE = 1.5
 _SHARPENING = 4.0
 # The flattest share of a class's patches, which show its pure tissue.
 _PURE = 0.5
-# A boundary may move through mixed voxels, but takes at most this share of a class's pure ones in a round.
+# A boundary may move through mixed voxels, but takes at most this share of a class's pure ones.
 _YIELDED = 0.1
 _LADDER_ROUNDS = 6
 _FEWEST_PATCHES = 20
@@ -78,21 +78,19 @@ class ClassRefiner:
     def _ladder(self, thresholds: np.ndarray, medians: np.ndarray) -> _Ladder:
         """Moves each boundary towards the intensity of a voxel that is half one pure tissue and half the other."""
         boundaries, centres = self._scaled(thresholds), self._scaled(medians)
-        limits = np.array([boundaries, boundaries])
-        downhill = np.ones(len(boundaries), bool)
+        # Within the noise a threshold is uncertain anyway. Further, it may pass mixed voxels but not a tissue.
+        noise = np.interp(boundaries, self._means, self._noise)
+        lowest, highest = boundaries - noise, boundaries + noise
+        for index, pure in enumerate(self._pure(boundaries)):
+            if pure is not None:
+                below, above = slice(index - 1, index), slice(index, index + 1)
+                highest[below] = np.maximum(highest[below], np.quantile(pure, _YIELDED))
+                lowest[above] = np.minimum(lowest[above], np.quantile(pure, 1 - _YIELDED))
         for _ in range(_LADDER_ROUNDS):
-            yielded = np.array([boundaries, boundaries])
             for index, pure in enumerate(self._pure(boundaries)):
                 if pure is not None:
                     centres[index] = np.mean(pure)
-                    yielded[1, index - 1 : index], yielded[0, index : index + 1] = np.quantile(
-                        pure, (_YIELDED, 1 - _YIELDED)
-                    )
-            # A threshold that cuts through a tissue may slide off it, but none climbs over one.
-            limits[:, downhill] = yielded[:, downhill]
-            moved = np.sort(np.clip((centres[:-1] + centres[1:]) / 2, *limits))
-            downhill &= self._crowding(moved) <= self._crowding(boundaries)
-            boundaries = moved
+            boundaries = np.sort(np.clip((centres[:-1] + centres[1:]) / 2, lowest, highest))
         centres = np.clip(centres, np.append(-np.inf, boundaries), np.append(boundaries, np.inf))
 
         knots = np.empty(2 * len(centres) + 1)
@@ -102,11 +100,6 @@ class ClassRefiner:
         precision = np.clip(np.diff(centres) ** 2 / ((noise[:-1] ** 2 + noise[1:] ** 2) / 2 + 1e-18), 1e-3, 1e6)
         passes = sum(precision.min() < below for below in _PASS_BELOW)
         return _Ladder(knots, np.pad(precision, 1, "edge").astype(np.float32), passes)
-
-    def _crowding(self, intensities: np.ndarray) -> np.ndarray:
-        """How many patches have about each of these mean intensities."""
-        width = np.interp(intensities, self._means, self._noise) / 4
-        return np.searchsorted(self._means, intensities + width) - np.searchsorted(self._means, intensities - width)
 
     def _pure(self, boundaries: np.ndarray) -> list[np.ndarray | None]:
         """For each class, the mean intensities of its flattest patches; None where it has too few."""

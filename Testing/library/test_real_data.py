@@ -1,9 +1,11 @@
-"""Accuracy on BrainWeb, which only the full-size scans can show."""
+"""Accuracy that only full-size scans can show."""
 
+import numpy as np
 import pytest
 
+import IBSegmentationLib as ib
 from Testing.benchmarks.accuracy import dice, tissues
-from Testing.benchmarks.cases import brainweb
+from Testing.benchmarks.cases import brainweb, load
 
 pytestmark = pytest.mark.usefixtures("data")
 
@@ -23,3 +25,11 @@ def test_intervals_alone():
 )
 def test_refined_tissues(scan, noise, control, correct_bias, at_least):
     assert dice(tissues(brainweb(scan, noise), control and brainweb(control), correct_bias).labels) >= at_least
+
+
+def test_refining_keeps_the_ventricles_of_a_ct():
+    image = load("cmtk_pairs/ct_mr/ct")
+    result = ib.cluster_histogram(image, spacing=(5, 1.4, 1.4))
+    middle = np.s_[14:18, 35:115, 35:90]
+    fluid = (image[middle] > 0) & (image[middle] < 14)
+    assert np.mean(result.labels[middle][fluid] == np.digitize(7, result.thresholds) + 1) > 0.9
