@@ -6,6 +6,7 @@ put to their neighbours' vote. No step loops over the classes, so their number d
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -78,14 +79,7 @@ class ClassRefiner:
     def _ladder(self, thresholds: np.ndarray, medians: np.ndarray) -> _Ladder:
         """Moves each boundary towards the intensity of a voxel that is half one pure tissue and half the other."""
         boundaries, centres = self._scaled(thresholds), self._scaled(medians)
-        # Within the noise a threshold is uncertain anyway. Further, it may pass mixed voxels but not a tissue.
-        noise = np.interp(boundaries, self._means, self._noise)
-        lowest, highest = boundaries - noise, boundaries + noise
-        for index, pure in enumerate(self._pure(boundaries)):
-            if pure is not None:
-                below, above = slice(index - 1, index), slice(index, index + 1)
-                highest[below] = np.maximum(highest[below], np.quantile(pure, _YIELDED))
-                lowest[above] = np.minimum(lowest[above], np.quantile(pure, 1 - _YIELDED))
+        lowest, highest = self._limits(boundaries)
         for _ in range(_LADDER_ROUNDS):
             for index, pure in enumerate(self._pure(boundaries)):
                 if pure is not None:
@@ -100,6 +94,24 @@ class ClassRefiner:
         precision = np.clip(np.diff(centres) ** 2 / ((noise[:-1] ** 2 + noise[1:] ** 2) / 2 + 1e-18), 1e-3, 1e6)
         passes = sum(precision.min() < below for below in _PASS_BELOW)
         return _Ladder(knots, np.pad(precision, 1, "edge").astype(np.float32), passes)
+
+    def _limits(self, thresholds: np.ndarray) -> np.ndarray:
+        """How low and how high each boundary may go: through mixed voxels, but not through a tissue.
+
+        A threshold that cuts a tissue in two may also slide off it, as far as the noise reaches.
+        """
+        limits = np.array([thresholds, thresholds])
+        noise = np.interp(thresholds, self._means, self._noise)
+        for index, (below, above) in enumerate(pairwise(self._pure(thresholds))):
+            if below is not None:
+                limits[0, index] = np.quantile(below, 1 - _YIELDED)
+            if above is not None:
+                limits[1, index] = np.quantile(above, _YIELDED)
+            if below is not None and above is not None:
+                near = np.abs(np.append(below, above) - thresholds[index]) < noise[index] / 2
+                if near.mean() > 2 * _YIELDED:
+                    limits[:, index] = thresholds[index] - noise[index], thresholds[index] + noise[index]
+        return limits
 
     def _pure(self, boundaries: np.ndarray) -> list[np.ndarray | None]:
         """For each class, the mean intensities of its flattest patches; None where it has too few."""
