@@ -95,14 +95,14 @@ class RegionFit(Fit):
                 "made. Ask for fewer or, unless every box is uniform already, raise split_mir or split_regions."
             )
         return Cut(
-            self._boxes, self._labels(count), count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1])
+            self._boxes, self._box_labels(count), count, float(curve.mir[count - 1]), float(curve.efficiency[count - 1])
         )
 
     def refined(self, count: int, progress: Progress) -> np.ndarray:
         """The labels after the spatial stage, which works on finer regions first and then regroups them."""
         scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self.curve.counts) // 4)
         if count >= fine:
-            labels, rounds = look_up(self._labels(count), self._boxes), _ROUNDS
+            labels, rounds = look_up(self._box_labels(count), self._boxes), _ROUNDS
         else:
             self._regrouping = self._regrouping or self._regrouped(fine, progress.part(0, 0.3))
             labels, rounds = self._regrouping.labels(count), _LAST_ROUNDS
@@ -110,11 +110,11 @@ class RegionFit(Fit):
         labels = refine_regions(labels, count, self.bins, weights, rounds, progress.part(0.3, 0.8))
         return without_crumbs(labels, count, progress.part(0.8, 1))
 
-    def _labels(self, count: int) -> np.ndarray:
+    def _box_labels(self, count: int) -> np.ndarray:
         return _labels(self._totals, self._hierarchy.regions(count))
 
     def _regrouped(self, count: int, progress: Progress) -> Regrouping:
-        raw = look_up(self._labels(count), self._boxes)
+        raw = look_up(self._box_labels(count), self._boxes)
         return Regrouping(self.subject.scan, raw, count, self.bins, _ROUNDS, progress)
 
 

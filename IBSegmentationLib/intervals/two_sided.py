@@ -9,6 +9,7 @@ from ..information import efficiency, entropy, mixing, mutual_information, round
 from ..progress import SILENT, Progress
 from . import solvers
 from .costs import interval_costs
+from .one_sided import RowClustering
 
 Partition = tuple[np.ndarray, np.ndarray]
 
@@ -61,13 +62,8 @@ class CoClustering:
     @cached_property
     def one_sided_bits(self) -> list[np.ndarray]:
         """For each side, the bits that its best 1, 2, 3... intervals keep of the other, as far as suggestions go."""
-        found = []
-        for table in (self.table, self.table.T):
-            costs = interval_costs(table)
-            found.append(
-                solvers.gains(costs, solvers.optimal(costs, min(MOST_SUGGESTED + 2, len(table)))) / table.sum()
-            )
-        return found
+        sides = (self.table, self.table.T)
+        return [RowClustering(table, "auto").curve_up_to(MOST_SUGGESTED + 2).bits for table in sides]
 
     def measure(self, partition: Partition) -> tuple[float, float]:
         """The bits kept, and the coefficient of efficiency."""
