@@ -6,6 +6,7 @@
 """
 
 from .jobs import Job, prepare
+from .lookup import nodes_of_class
 from .registering import (
     NodeRegistration,
     RegistrationJob,
@@ -25,6 +26,7 @@ __all__ = [
     "commit",
     "commit_registration",
     "edited_segments",
+    "nodes_of_class",
     "prepare",
     "prepare_registration",
     "quantise",

@@ -7,6 +7,7 @@ import vtk
 from ..segments import TAG_PREFIX, Segment
 from .fingerprints import labelmap_fingerprint
 from .geometry import Node, fill
+from .lookup import nodes_of_class
 from .segmentations import FINGERPRINT
 
 _OUR_TABLE = f"{TAG_PREFIX}table"
@@ -77,7 +78,7 @@ class LabelmapOutput:
 
 
 def show_labelmap(node: Node) -> None:
-    for view in node.GetScene().GetNodesByClass("vtkMRMLSliceCompositeNode"):
+    for view in nodes_of_class(node.GetScene(), "vtkMRMLSliceCompositeNode"):
         view.SetLabelVolumeID(node.GetID())
 
 
@@ -90,6 +91,6 @@ def _set_contents(node: Node, image: Node, ijk_to_ras: Node, transform_id: str |
     scene, former = node.GetScene(), node.GetDisplayNode().GetColorNode()
     node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID() if table else "vtkMRMLColorTableNodeLabels")
     if former is not None and former.GetAttribute(_OUR_TABLE):
-        users = [shown for shown in scene.GetNodesByClass("vtkMRMLDisplayNode") if shown.GetColorNode() is former]
+        users = [shown for shown in nodes_of_class(scene, "vtkMRMLDisplayNode") if shown.GetColorNode() is former]
         if not users:
             scene.RemoveNode(former)

@@ -17,6 +17,7 @@ from .geometry import Node
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, check_in_scene, is_a
 from .jobs import Job, prepare, read_job
 from .labelmaps import LabelmapOutput, show_labelmap
+from .lookup import nodes_of_class
 from .maps import write_map
 from .outlines import is_outline
 from .segmentations import SegmentationOutput, check_segmentation
@@ -176,8 +177,7 @@ def _all_or_nothing(scene: Any) -> Iterator[ExitStack]:
     """If the block fails, run what it put on the stack and remove the nodes that it added."""
 
     def data_nodes() -> list[Node]:
-        kinds = ("vtkMRMLDisplayNode", "vtkMRMLDisplayableNode", "vtkMRMLColorNode")
-        return [node for kind in kinds for node in scene.GetNodesByClass(kind)]
+        return nodes_of_class(scene, "vtkMRMLDisplayNode", "vtkMRMLDisplayableNode", "vtkMRMLColorNode")
 
     def remove_added() -> None:
         for node in data_nodes():

@@ -197,7 +197,7 @@ def test_what_a_labelmap_held_is_kept_if_it_is_the_users_or_the_mask(scene, imag
     labelmap = add_labelmap(INSIDE)
     assert '"labelmap (kept)"' in one_sided(image, control, mask=labelmap, output=labelmap).notes[-1]
     one_sided(image, control, classes=1, mask=labelmap, output=labelmap)
-    held = [slicer.util.arrayFromVolume(node) for node in scene.GetNodesByClass("vtkMRMLLabelMapVolumeNode")]
+    held = [slicer.util.arrayFromVolume(node) for node in slicer.util.getNodesByClass("vtkMRMLLabelMapVolumeNode")]
     assert np.array_equal(held, [INSIDE, INSIDE, TISSUES * INSIDE])
 
 
