@@ -64,10 +64,14 @@ class Result:
         """Mutual information over joint entropy (alpha in Rigau et al. 2004)."""
         return self._cut.efficiency
 
-    @property
+    @cached_property
     def curve(self) -> Curve:
         """`mir` and `efficiency` for each count. For co-clustering the count is the total of both images."""
-        return self._fit.curve
+        return self.find_curve()
+
+    def find_curve(self, progress: Callback | None = None) -> Curve:
+        """`curve`, with a way to cancel: co-clustering's takes a second or two the first time."""
+        return self._cut.curve or self._fit.curve(Progress(progress, "Measuring the curve"))
 
     @property
     def suggested(self) -> int | tuple[int, int]:
@@ -195,7 +199,7 @@ class Result:
 
 def cut(fit: Fit, settings: Settings, progress: Progress, subject: Subject) -> Result:
     """The result at the stop in `settings`, on the fit's own subject or on another scan."""
-    chosen, notes = fit.cut(settings), fit.notes
+    chosen, notes = fit.cut(settings, progress.part(0, 0)), fit.notes
     if subject is not fit.subject:
         assert chosen.starts is not None
         atoms = encode(subject.scan, fit.bins.edges[chosen.starts[1:]])
@@ -204,4 +208,4 @@ def cut(fit: Fit, settings: Settings, progress: Progress, subject: Subject) -> R
     if all(settings[stop] is None for stop in STOPS[fit.method][0]):
         notes += (f"No count was given, so the suggested one was used: {chosen.count}.",)
     found = labels_of(fit, chosen, subject, settings.get("refine", False), progress)
-    return Result(subject.scan.uncropped(found), notes + chosen.notes, settings, fit, chosen, subject)
+    return Result(subject.scan.uncropped(found), notes + chosen.notes, dict(settings), fit, chosen, subject)

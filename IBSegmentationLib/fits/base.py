@@ -7,6 +7,7 @@ import numpy as np
 
 from ..binning import Bins
 from ..curve import Curve
+from ..progress import Progress
 from ..settings import Settings
 from ..subject import Subject
 
@@ -15,7 +16,7 @@ from ..subject import Subject
 class Cut:
     """One choice of count. A voxel's unrefined label is `labels[atoms[voxel]]`, an atom being a bin or a box.
 
-    `starts` is the first bin of each class, and None for regions.
+    `starts` is the first bin of each class, and None for regions. Splitting has a `curve` for each cut.
     """
 
     atoms: np.ndarray
@@ -25,6 +26,7 @@ class Cut:
     efficiency: float
     starts: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    curve: Curve | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,8 @@ class Fit(ABC):
     notes: tuple[str, ...]
     joint_histogram: JointHistogram | None = None
 
-    @property
     @abstractmethod
-    def curve(self) -> Curve: ...
+    def curve(self, progress: Progress) -> Curve: ...
 
     @property
     @abstractmethod
@@ -52,5 +53,5 @@ class Fit(ABC):
         """The count that is used when no stop is given."""
 
     @abstractmethod
-    def cut(self, settings: Settings) -> Cut:
+    def cut(self, settings: Settings, progress: Progress) -> Cut:
         """At the stop that the settings give."""

@@ -37,15 +37,14 @@ class RowFit(Fit):
     def suggested(self) -> int:
         return suggested_count(self._clustering.curve_up_to(MOST_SUGGESTED + 2).bits, _WORTHWHILE)
 
-    @property
-    def curve(self) -> Curve:
+    def curve(self, progress: Progress) -> Curve:
         return self._clustering.curve
 
-    def cut(self, settings: Settings) -> Cut:
+    def cut(self, settings: Settings, progress: Progress) -> Cut:
         if settings["mir"] is not None:
-            count = self.curve.count_keeping(settings["mir"], "Raise bins.")
+            count = self._clustering.curve.count_keeping(settings["mir"], "Raise bins.")
         elif settings["max_loss"] is not None:
-            count = self.curve.count_before_losing(settings["max_loss"])
+            count = self._clustering.curve.count_before_losing(settings["max_loss"])
         elif settings["max_error"] is not None:
             count = count_within_error(self._clustering.errors(), settings["max_error"], "Raise max_error.")
         else:
@@ -113,28 +112,27 @@ class CoFit(Fit):
         first, second = (suggested_count(bits, _WORTHWHILE) for bits in self._clustering.one_sided_bits)
         return first, second
 
-    @property
-    def curve(self) -> Curve:
-        return self._clustering.curve
+    def curve(self, progress: Progress) -> Curve:
+        return self._clustering.curve(progress)
 
-    def cut(self, settings: Settings) -> Cut:
-        partition = self._partition(settings)
+    def cut(self, settings: Settings, progress: Progress) -> Cut:
+        partition = self._partition(settings, progress)
         bits, efficiency = self._clustering.measure(partition)
         return _intervals(self.bins, partition[self._side], float(ratio(bits, self._clustering.bits)), efficiency)
 
-    def _partition(self, settings: Settings) -> Partition:
+    def _partition(self, settings: Settings, progress: Progress) -> Partition:
         clustering, total = self._clustering, settings["total_classes"]
         shape = clustering.table.shape
         if settings["mir"] is not None:
             needed = (settings["mir"] - TOLERANCE) * clustering.bits
             totals = range(2, sum(shape))
-            total = next((n for n in totals if clustering.measure(clustering.with_total(n))[0] >= needed), sum(shape))
+            total = next((n for n in totals if clustering.measured(n, progress)[0] >= needed), sum(shape))
         elif settings["max_loss"] is not None:
-            total = self.curve.count_before_losing(settings["max_loss"])
+            total = self.curve(progress).count_before_losing(settings["max_loss"])
         if total is not None:
             if total > sum(shape):
                 raise InputError(f"{total} classes in total were asked for, but at most {sum(shape)} are possible.")
-            return clustering.with_total(total)
+            return clustering.with_total(total, progress)
         counts = settings["classes"] or self.suggested
         counts = counts if isinstance(counts, tuple) else (counts, counts)
         for count, most, name in zip(counts, shape, ("the image", "the second image"), strict=True):

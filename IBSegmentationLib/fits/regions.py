@@ -73,16 +73,15 @@ class RegionFit(Fit):
         self._totals = Totals.of(boxes.volume, scan.values, boxes.count + 1)
         self._regrouping: Regrouping | None = None
 
-    @property
-    def curve(self) -> Curve:
+    def curve(self, progress: Progress) -> Curve:
         return self._hierarchy.curve
 
     @property
     def suggested(self) -> int:
-        return suggested_count(self.curve.bits, _WORTHWHILE)
+        return suggested_count(self._hierarchy.curve.bits, _WORTHWHILE)
 
-    def cut(self, settings: Settings) -> Cut:
-        curve, remedy = self.curve, "Raise split_mir or split_regions."
+    def cut(self, settings: Settings, progress: Progress) -> Cut:
+        curve, remedy = self._hierarchy.curve, "Raise split_mir or split_regions."
         if settings["mir"] is not None:
             count = curve.count_keeping(settings["mir"], remedy)
         elif settings["max_loss"] is not None:
@@ -100,7 +99,7 @@ class RegionFit(Fit):
 
     def refined(self, count: int, progress: Progress) -> np.ndarray:
         """The labels after the spatial stage, which works on finer regions first and then regroups them."""
-        scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self.curve.counts) // 4)
+        scan, fine = self.subject.scan, min(_FINE_REGIONS, len(self._hierarchy.curve.counts) // 4)
         if count >= fine:
             labels, rounds = look_up(self._box_labels(count), self._boxes), _ROUNDS
         else:
@@ -119,8 +118,6 @@ class RegionFit(Fit):
 
 
 class SplitFit(Fit):
-    """Its curve ends at the highest count that it has been cut at."""
-
     method = "split"
 
     def __init__(self, subject: Subject, settings: Settings, progress: Progress) -> None:
@@ -130,30 +127,27 @@ class SplitFit(Fit):
         self._tree = SplitTree(self.bins, settings["partition"], progress.part(0, 0))
         self._stop = self._stop_in(settings)
         self._splitting = self._tree.split(self._stop, progress)
-        self._curve = self._splitting.curve
 
-    @property
-    def curve(self) -> Curve:
-        return self._curve
+    def curve(self, progress: Progress) -> Curve:
+        return self._splitting.curve
 
     @cached_property
     def suggested(self) -> int:
         curve = self._tree.split(("count", 2 * MOST_SUGGESTED), SILENT).curve
         return int(curve.counts[suggested_count(curve.bits, _WORTHWHILE) - 1])
 
-    def cut(self, settings: Settings) -> Cut:
+    def cut(self, settings: Settings, progress: Progress) -> Cut:
         stop = self._stop_in(settings)
-        splitting: Splitting = self._splitting if stop == self._stop else self._tree.split(stop, SILENT)
+        splitting: Splitting = self._splitting if stop == self._stop else self._tree.split(stop, progress)
         count, curve, asked = len(splitting.low), splitting.curve, settings["regions"]
         if asked is not None and count < asked:
             raise InputError(f"{asked:,} regions were asked for, but at most {count:,} are possible: all are uniform.")
         notes: tuple[str, ...] = ()
         if asked is not None and count > asked:
             notes = (f"A quadtree cut makes several boxes at once, so there are {count:,} in place of {asked:,}.",)
-        self._curve = max(self._curve, curve, key=lambda each: each.counts[-1])
         boxes = splitting.paint(self.bins)
         labels = _labels(Totals.of(boxes, self.subject.scan.values, count + 1), np.arange(count))
-        return Cut(boxes, labels, count, float(curve.mir[-1]), float(curve.efficiency[-1]), notes=notes)
+        return Cut(boxes, labels, count, float(curve.mir[-1]), float(curve.efficiency[-1]), None, notes, curve)
 
     def _stop_in(self, settings: Settings) -> Stop:
         return _stop(settings["regions"], settings["mir"], settings["max_error"]) or ("count", self.suggested)

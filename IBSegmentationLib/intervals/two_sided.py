@@ -23,8 +23,9 @@ class CoClustering:
         self.bits = mutual_information(table)
         self._greedy = solver == "greedy"
         self._path = _greedy_path(table, progress)
-        self._by_total = [self._path[0]]
+        self._by_total = {2: self._path[0]}
         self._by_counts: dict[tuple[int, int], Partition] = {}
+        self._measures: dict[int, tuple[float, float]] = {}
 
     def with_counts(self, counts: tuple[int, int]) -> Partition:
         if counts not in self._by_counts:
@@ -39,23 +40,30 @@ class CoClustering:
             self._by_counts[counts] = partition
         return self._by_counts[counts]
 
-    def with_total(self, total: int) -> Partition:
+    def with_total(self, total: int, progress: Progress = SILENT) -> Partition:
         if self._greedy:
             return self._path[total - 2]
         # Each total starts from the one before, among others, so that the information never falls.
         for size in range(len(self._by_total) + 2, total + 1):
-            best = self._best([self._path[size - 2], self._with_best_cut(self._by_total[-1])])
+            progress(size / sum(self.table.shape))
+            best = self._best([self._path[size - 2], self._with_best_cut(self._by_total[size - 1])])
             if size <= _ALTERNATED_TOTAL:
                 best = self._alternated(best)
                 if size % 2 == 0 and size // 2 <= min(self.table.shape):
                     best = self._best([best, self.with_counts((size // 2, size // 2))])
-            self._by_total.append(best)
-        return self._by_total[total - 2]
+            self._by_total[size] = best
+        return self._by_total[total]
 
-    @cached_property
-    def curve(self) -> Curve:
+    def measured(self, total: int, progress: Progress) -> tuple[float, float]:
+        """`measure` of the partition with this total."""
+        if total not in self._measures:
+            progress(total / sum(self.table.shape))
+            self._measures[total] = self.measure(self.with_total(total, progress))
+        return self._measures[total]
+
+    def curve(self, progress: Progress) -> Curve:
         totals = np.arange(2, sum(self.table.shape) + 1)
-        bits, alpha = np.array([self.measure(self.with_total(total)) for total in totals.tolist()]).T
+        bits, alpha = np.array([self.measured(total, progress) for total in totals.tolist()]).T
         bits = np.maximum.accumulate(bits)
         return Curve(totals, bits, ratio(bits, self.bits), alpha)
 

@@ -166,3 +166,27 @@ def test_labels_are_the_same_in_another_process_with_other_threads(monkeypatch):
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "7"}
     other = subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT, env=environment, text=True)
     assert other.strip() == digest()
+
+
+@pytest.mark.parametrize("segment", [*CALLS.values(), lambda image, _, count: ib.split(image, count)])
+def test_a_result_does_not_change_when_others_are_cut_from_it(segment, pair):
+    first, untouched = (segment(*pair[:2], 4) for _ in range(2))
+    first.recut(12).recut(2)
+    assert np.array_equal(first.labels, untouched.labels)
+    assert np.array_equal(first.curve.bits, untouched.curve.bits)
+    assert (first.settings, first.suggested, first.notes) == (untouched.settings, untouched.suggested, untouched.notes)
+
+
+def test_co_clusterings_curve_can_be_cancelled_at_every_total_and_taken_up_again(pair):
+    first, untouched = (ib.co_cluster(*pair[:2], 3, bins=32, refine=False)[0] for _ in range(2))
+    fractions = []
+
+    def cancel_halfway(fraction, stage):
+        fractions.append(fraction)
+        if fraction > 0.5:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        first.find_curve(cancel_halfway)
+    assert len(set(fractions)) >= len(untouched.curve.counts) // 2
+    assert np.array_equal(first.curve.bits, untouched.curve.bits)
