@@ -6,7 +6,7 @@ from typing import Any
 
 from .errors import InputError
 from .progress import Callback, Progress
-from .registration import check_alignment
+from .registration import worst_alignment
 from .result import Result
 from .scan import Scan
 from .segmenting import segment_scans
@@ -17,8 +17,6 @@ from .volumes import Category, Volume
 
 # One volume, or several as channels.
 Volumes = Volume | Sequence[Volume]
-
-_MISALIGNED = "The two volumes look misaligned, which weakens the control. Register them first."
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,4 +126,4 @@ def _control(
         return None
     are_labels = settings.get("control_is_labels", False)
     control = control_scan(controls, grid, scan, paddings(settings)[1], are_labels, progress, twin)
-    return control.noting(_MISALIGNED) if any(check_alignment(grid, each).misaligned for each in controls) else control
+    return control.noting(*worst_alignment(grid, controls).notes)

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..pipeline import Outcome, segment_volumes
 from ..progress import Callback
-from ..registration import Alignment, check_alignment
+from ..registration import AlignmentCheck, worst_alignment
 from ..settings import method_named, resolve
 from ..volumes import Volume
 from .geometry import Node, detached
@@ -59,11 +59,11 @@ class Job(Snapshot):
         """An earlier outcome's classes on this job's image, without fitting again."""
         return outcome.apply(_channels(self.images), _channels(self.controls), self.mask, progress=progress)
 
-    def check_alignment(self) -> Alignment | None:
+    def check_alignment(self) -> AlignmentCheck | None:
         """`registration.check_alignment` for the control that lines up worst; None without a control."""
         image = channels_of(self.images[0].copy)[0]
-        checks = [check_alignment(image, channels_of(control.copy)[0]) for control in self.controls]
-        return min(checks, key=lambda check: (not check.misaligned, check.overlap), default=None)
+        controls = [channels_of(control.copy)[0] for control in self.controls]
+        return worst_alignment(image, controls) if controls else None
 
 
 def _channels(inputs: Sequence[Input]) -> list[Volume]:

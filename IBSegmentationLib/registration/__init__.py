@@ -4,21 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .check import Alignment, check_alignment
+    from .check import AlignmentCheck, check_alignment, worst_alignment
     from .classes import quantise, quantise_volume
     from .rigid import Registration, register, register_volumes
 
 __all__ = [
-    "Alignment",
+    "AlignmentCheck",
     "Registration",
     "check_alignment",
     "quantise",
     "quantise_volume",
     "register",
     "register_volumes",
+    "worst_alignment",
 ]
 
-_HOMES = {"Alignment": ".check", "check_alignment": ".check", "quantise": ".classes", "quantise_volume": ".classes"}
+_HOMES = {
+    **dict.fromkeys(("AlignmentCheck", "check_alignment", "worst_alignment"), ".check"),
+    **dict.fromkeys(("quantise", "quantise_volume"), ".classes"),
+}
 
 
 def __getattr__(name: str) -> Any:

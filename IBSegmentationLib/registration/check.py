@@ -1,6 +1,8 @@
 """A quick look at whether two volumes line up. It reads a fixed number of voxels, whatever their size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,42 +14,71 @@ from .poses import points_within, shifts
 _DRAWN = 24_000
 _STRIDING = 800
 _CLIMBING = 2000
+_PROBING = 8000
 _FEWEST = 600
 _CLASSES = 8
 _CATEGORIES = 15
 _LATTICE = 24
-# A pose counts as another one from this many voxels away, and as better when it shares this many times as much.
+# A pose counts as another one from this many voxels away, and as better or worse by these shares of the score.
 _VOXELS_APART = 2
 _BETTER = 1.1
+_WORSE = 0.97
 # A shorter move needs twice the voxels: scans are often resampled finer than they were taken or can be aligned.
 _CLINICAL_MM = 2
 # NMI - 1 that unrelated anatomy can reach by a lucky move.
 _WEAK = 0.05
 
+AlignmentVerdict = Literal["misaligned", "unknown", "aligned"]
+_MESSAGES: dict[AlignmentVerdict, str] = {  # The worst first.
+    "misaligned": "The two volumes look misaligned, which weakens the control. Register them first.",
+    "unknown": "The alignment of the two volumes could not be judged: they have too little in common. Check it by eye.",
+    "aligned": "No sign of misalignment.",
+}
+
 
 @dataclass(frozen=True)
-class Alignment:
+class AlignmentCheck:
     """`overlap` is the share of the image's data at which the control has data too."""
 
     overlap: float
-    misaligned: bool
+    verdict: AlignmentVerdict
+
+    @property
+    def misaligned(self) -> bool:
+        return self.verdict == "misaligned"
+
+    @property
+    def message(self) -> str:
+        return _MESSAGES[self.verdict]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The message, unless all is well."""
+        return () if self.verdict == "aligned" else (self.message,)
 
 
-def check_alignment(image: Volume, control: Volume) -> Alignment:
-    """Whether a rigid move of a few voxels or more makes the volumes agree clearly better. In doubt it says no.
+def check_alignment(image: Volume, control: Volume) -> AlignmentCheck:
+    """Whether two volumes line up. Either may be in colour, a segmentation or under a warp.
 
-    Either volume may be in colour, a segmentation or under a warp.
+    They are misaligned if a rigid move of a few voxels or more makes them agree clearly better, and aligned if they
+    agree well and every such move makes it worse. Otherwise the verdict is "unknown".
     """
     if not all(_has_extent(volume) for volume in (image, control)):
-        return Alignment(0.0, False)
+        return AlignmentCheck(0.0, "unknown")
     first, second = _Sampled(image), _Sampled(control)
     if not len(first.points) or not len(second.points):
-        return Alignment(0.0, False)
+        return AlignmentCheck(0.0, "unknown")
     overlap, reverse = first.share_within(second), second.share_within(first)
     if overlap == reverse == 0:
-        return Alignment(0.0, True)
+        return AlignmentCheck(0.0, "misaligned")
     inner, outer = (first, second) if overlap >= reverse else (second, first)
-    return Alignment(overlap, _improves(inner, outer))
+    return AlignmentCheck(overlap, _verdict(inner, outer))
+
+
+def worst_alignment(image: Volume, controls: Sequence[Volume]) -> AlignmentCheck:
+    """The check of the control that lines up worst."""
+    checks = (check_alignment(image, control) for control in controls)
+    return min(checks, key=lambda check: (list(_MESSAGES).index(check.verdict), check.overlap))
 
 
 class _Sampled:
@@ -124,11 +155,32 @@ def _edges(values: np.ndarray, are_labels: bool) -> np.ndarray:
     return np.unique(present[np.searchsorted(position, np.arange(1, _CLASSES) / _CLASSES).clip(0, len(present) - 2)])
 
 
-def _improves(inner: _Sampled, outer: _Sampled) -> bool:
+def _verdict(inner: _Sampled, outer: _Sampled) -> AlignmentVerdict:
     if min(len(inner.points), len(outer.points)) < 2 * _FEWEST:
-        return False
-    climbing = min(_CLIMBING, len(inner.points) // 3)
+        return "unknown"
     match = Match(inner.points_in(outer), inner.classes, outer.class_map, flat=False)
+    if _improves(match, inner, outer):
+        return "misaligned"
+    return "aligned" if _is_peak(match, inner, outer) else "unknown"
+
+
+def _is_peak(match: Match, inner: _Sampled, outer: _Sampled) -> bool:
+    """Whether the volumes agree beyond luck where they lie, and less after any shift that would be worth an alarm."""
+    match = match.subset(slice(_PROBING))
+    here = match.target.at(np.eye(4)[None], match.points)[0] != NO_DATA
+    if np.count_nonzero(here) < _FEWEST:
+        return False
+    match = match.subset(here)
+    inner_voxel = np.linalg.inv(outer.volume.ijk_to_ras[:3, :3]) @ inner.volume.ijk_to_ras[:3, :3]
+    lengths = np.maximum(outer.scale * np.abs(inner_voxel).max(axis=1).clip(1), _CLINICAL_MM / _VOXELS_APART)
+    steps = np.diag(2 * _VOXELS_APART * lengths)
+    tables = match.tables(shifts(np.concatenate([np.zeros((1, 3)), steps, -steps])))
+    scores = shared(tables, beyond_chance=True)
+    return bool(scores[0] > _WEAK and scores[1:].max() < _WORSE * scores[0])
+
+
+def _improves(match: Match, inner: _Sampled, outer: _Sampled) -> bool:
+    climbing = min(_CLIMBING, len(inner.points) // 3)
     pose = _climb(match.subset(slice(climbing)), outer, max(inner.scale.min(), outer.scale.min()))
 
     # Judged on fresh points, if possible those with data under both poses, so that neither luck nor overlap decides.

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 
-from IBSegmentationLib.registration import check_alignment
+from IBSegmentationLib.pipeline import segment_volumes
+from IBSegmentationLib.registration import check_alignment, worst_alignment
+from IBSegmentationLib.registration.images import as_volume
 from IBSegmentationLib.volumes import Volume
 from Testing import CHECKOUT
 
@@ -23,7 +26,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_only_a_displaced_control_is_misaligned(form):
     image, control = heads().image, FORMS[form]()
-    assert not check_alignment(image, control).misaligned
+    assert check_alignment(image, control).verdict == "aligned"
     assert not check_alignment(image, placed(control, pose(shift=(2, 1, 0)))).misaligned
     assert check_alignment(image, placed(control, pose(shift=(9, 8, 0)))).misaligned
 
@@ -67,10 +70,11 @@ def test_overlap_is_the_share_of_the_image():
         np.zeros((0, 4, 4)),
     ],
 )
-def test_odd_volumes_raise_no_alarm(voxels):
+def test_odd_volumes_cannot_be_judged(voxels):
     odd = Volume(voxels, np.eye(4))
-    for pair in ((odd, odd), (heads().image, odd), (odd, heads().image)):
-        assert not check_alignment(*pair).misaligned
+    assert not check_alignment(odd, odd).misaligned
+    for pair in ((heads().image, odd), (odd, heads().image)):
+        assert check_alignment(*pair).verdict == "unknown"
 
 
 def test_tiny_unrelated_volumes_raise_no_alarm():
@@ -78,6 +82,38 @@ def test_tiny_unrelated_volumes_raise_no_alarm():
     for shape in [(3, 3, 3), (4, 5, 6), (1, 8, 8), (8, 8, 8), (1, 16, 16)] * 4:
         first, second = (Volume(random.normal(size=shape), np.eye(4)) for _ in range(2))
         assert not check_alignment(first, second).misaligned
+
+
+def noise():
+    return replace(heads().control, voxels=np.random.default_rng(7).normal(size=heads().control.shape))
+
+
+def test_a_run_says_when_the_alignment_could_not_be_judged():
+    spot = np.zeros(heads().labels.shape, np.uint8)
+    spot[24:28, 30:34, 26:30] = 1
+    lesion = replace(heads().control, voxels=spot, categories={})
+    for control, noted in ((lesion, True), (heads().control, False)):
+        (outcome,) = segment_volumes("one-sided", heads().image, control, classes=2, refine=False)
+        assert any("could not be judged" in note for note in outcome.result.notes) == noted
+
+
+def test_the_worst_control_decides():
+    image, good, far = heads().image, heads().control, placed(heads().control, pose(shift=(9, 8, 0)))
+    assert worst_alignment(image, [good, noise()]).verdict == "unknown"
+    assert worst_alignment(image, [noise(), far, good]).verdict == "misaligned"
+
+
+def test_a_shift_along_unchanging_anatomy_cannot_be_judged():
+    image, control = (replace(v, voxels=v.voxels[[25] * 50]) for v in (heads().image, heads().control))
+    assert check_alignment(image, placed(control, pose(shift=(0, 0, 20)))).verdict == "unknown"
+
+
+def test_ultrasound_against_mr_cannot_be_judged(data):
+    """They lie 5.7 mm apart."""
+    images = [sitk.ReadImage(data / f"resect/case02/{name}.nii.gz") for name in ("us", "t1")]
+    check = check_alignment(*(as_volume(image, "") for image in images))
+    assert (check.verdict, check.misaligned) == ("unknown", False)
+    assert "could not be judged" in check.message
 
 
 def test_the_check_does_not_load_registration():
