@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from IBSegmentationLib.cli import main
-from IBSegmentationLib.cli.batch import pools
+from IBSegmentationLib.cli.batch import pools, work
 from Testing.cli.files import RAMP, load, save, save_series
 from Testing.cli.test_commands import GUIDED
 from Testing.cli.test_controls import save_outlines
@@ -89,6 +89,56 @@ def test_an_edited_result_is_replaced_only_on_request(head, batch):
     assert Path("out/a.seg.nrrd").read_bytes() == edited
     assert batch(table, "--classes 3 --overwrite")["a"] == "done."
     assert load("out/a.seg.nrrd")[0].max() == 3
+
+
+def results():
+    return {path.name: path.read_bytes() for path in Path("out").glob("a.*")}
+
+
+def forget_origins():
+    """Leave the record as the first release wrote it."""
+    markers = list(Path("out").rglob("origin-*"))
+    assert markers
+    for marker in markers:
+        marker.unlink()
+
+
+@pytest.mark.parametrize("record", [lambda: None, forget_origins], ids=["today's", "first release's"])
+def test_a_namesake_from_another_cohort_is_replaced_only_on_request(head, batch, record):
+    ours, theirs = "case,image\na,t1.nrrd\n", "case,image\na,t2.nrrd\n"
+    batch(ours)
+    record()
+    before = results()
+    for options in ("--classes 4", "--classes 4 --format mha"):
+        assert "another image" in batch(theirs, options, status=1)["a"]
+        assert results() == before
+    save("t1.nrrd", head.image.voxels[::-1])
+    assert batch(ours, "--classes 3")["a"] == "done."
+    Path("out/a.json").unlink()
+    assert "another image" in batch(theirs, status=1)["a"]
+    assert batch(theirs, "--classes 4 --overwrite")["a"] == "done."
+    assert "another image" in batch(ours, status=1)["a"]
+
+
+def test_an_image_that_moves_is_still_the_same_case(head, batch):
+    batch("case,image\na,t1.nrrd\n")
+    Path("t1.nrrd").rename("moved.nrrd")
+    assert batch("case,image\na,moved.nrrd\n", "--classes 3")["a"] == "done."
+    Path("moved.nrrd").rename("again.nrrd")
+    assert batch("case,image\na,again.nrrd\n", "--classes 3")["a"] == "up to date."
+    save("again.nrrd", head.image.voxels[::-1])
+    assert batch("case,image\na,again.nrrd\n", "--classes 3")["a"] == "done."
+
+
+def test_a_study_of_the_first_release_resumes_after_a_move_and_an_upgrade(batch, monkeypatch):
+    batch("case,image\na,t1.nrrd\n")
+    forget_origins()
+    Path("moved").mkdir()
+    for name in ("out", "t1.nrrd"):
+        shutil.move(name, "moved")
+    monkeypatch.chdir("moved")
+    monkeypatch.setattr(work, "__version__", "later")
+    assert batch("case,image\na,t1.nrrd\n")["a"] == "done."
 
 
 def test_an_edited_summary_stops_the_batch_before_it_starts(batch):

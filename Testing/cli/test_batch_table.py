@@ -53,6 +53,56 @@ def test_other_ways_to_save_it(entries, text):
     assert entries(text) == entries(CLEAN)
 
 
+@pytest.mark.parametrize(
+    ("heading", "cell", "advice"),
+    [
+        ("brain mask", "p1/brain.nrrd", "means 'mask'"),
+        ("BrainMask", "missing", "means 'mask'"),
+        ("mask label", "2", "means 'mask'"),
+        ("ROI", "p1/brain.NII.gz", "names files"),
+        ("preop", r"p1\dicom", "names files"),
+        ("control scan", "p1", "names files"),
+        ("", "brain.nrrd", "no heading. It names files"),
+        ("Number of classes", "3", "means 'classes'"),
+        ("class count", "3", "means 'classes'"),
+        ("nbins", "64", "means 'bins'"),
+        ("target MIR", "85%", "means 'mir'"),
+        ("Bias correction", "Yes", "means 'correct_bias'"),
+        ("alignment", "no", "means 'align'"),
+        ("SeriesNumber", "4", "means 'series'"),
+        ("segmentation method", "Split merge", "means 'method'"),
+        ("change map", "yes", "--change-map"),
+    ],
+)
+def test_a_column_that_looks_like_an_input_or_a_setting_is_never_passed_over(entries, tmp_path, heading, cell, advice):
+    (tmp_path / "p1/dicom").mkdir(parents=True)
+    with pytest.raises(InputError, match=advice):
+        entries(f"{heading},image\n,a.nrrd\n{cell},b.nrrd\n")
+    assert entries(f"Note: {heading},image\n{cell},b.nrrd\n") == entries("image\nb.nrrd\n")
+
+
+def test_the_users_own_columns_are_passed_over(entries, tmp_path):
+    (tmp_path / "p1").mkdir()
+    own = {
+        "age": "61",
+        "site": "Girona",
+        "sex": "F",
+        "patient": "p1",
+        "scan date": "2020/01/03",
+        "weight": "n/a",
+        "image quality": "4",
+        "control group": "yes",
+        "tumour region": "frontal",
+        "ASA class": "2",
+        "dose": "/",
+        "method of surgery": "awake",
+        "series description": "T1 MPRAGE",
+        "case notes": "see a.pdf",
+        "mirror": "1",
+    }
+    assert entries(f"image,{','.join(own)}\na.nrrd,{','.join(own.values())}\n") == entries("image\na.nrrd\n")
+
+
 def test_channels_and_names_from_paths(entries):
     (entry,) = entries("image,control,control 2\n../data/p1/t1.nii.gz,a.nrrd,b.nrrd\n")
     assert entry.case.output == Path("out/data_p1_t1.nrrd")

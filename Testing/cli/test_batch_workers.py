@@ -4,18 +4,23 @@ A named pipe in place of an image holds its worker still, so that the test can k
 """
 
 import contextlib
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
 import psutil
 import pytest
 from numpy.testing import assert_array_equal
 
+from IBSegmentationLib.cli import main
+from IBSegmentationLib.cli.batch import cluster as batch_cluster
 from Testing import CHECKOUT
 from Testing.cli.files import load
 from Testing.cli.test_batch import summary
@@ -62,6 +67,36 @@ def cluster():
         SpecCluster({0: worker, 1: worker}, scheduler, silence_logs=50) as running,
     ):
         yield running
+
+
+@pytest.fixture
+def lone_worker(tmp_path):
+    """Starts a scheduler and a worker that nothing restarts, in processes that have the package only if `package`."""
+    started = []
+
+    def run(package):
+        home = tmp_path / "cluster"
+        home.mkdir()
+        if package:
+            (home / "IBSegmentationLib").symlink_to(package)
+        else:  # It may be installed here, so it is hidden.
+            (home / "IBSegmentationLib.py").write_text("raise ModuleNotFoundError('No module named IBSegmentationLib')")
+        private = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0 --scheduler-file scheduler.json"
+        for command in ("scheduler --port 0", "worker --no-nanny --nthreads 1"):
+            arguments = [sys.executable, "-m", "dask", *command.split(), *private.split()]
+            started.append(subprocess.Popen(arguments, cwd=home, env=os.environ | {"PYTHONPATH": str(home)}))
+
+        def address():
+            with contextlib.suppress(OSError, ValueError):
+                return json.loads((home / "scheduler.json").read_text())["address"]
+            return None
+
+        return until(address), *started
+
+    yield run
+    for process in started:
+        process.kill()
+        process.wait()
 
 
 def until(condition):
@@ -139,6 +174,50 @@ def test_a_killed_batch_leaves_whole_files_and_no_worker_and_resumes(head, pipe,
     batch = start("--jobs=1")
     assert batch.wait(90) == 0
     assert "a: up to date" in batch.stdout.read()
+    assert_done(head, "abc")
+
+
+@pytest.mark.parametrize("has", ["lacks this version", "has another version"])
+def test_a_worker_without_this_version_stops_the_batch(head, lone_worker, tmp_path, capfd, has):
+    Path("cases.csv").write_text("case,image\na,t1.nrrd\n")
+    other = None
+    if has == "has another version":
+        other = shutil.copytree(CHECKOUT / "IBSegmentationLib", tmp_path / "other")
+        with (other / "__init__.py").open("a") as file:
+            file.write("# The same number, and other code.\n")
+    address, *_ = lone_worker(other)
+    assert main([*COMMAND.split(), "--scheduler", address]) == 1
+    assert has in capfd.readouterr().err
+    assert not list(Path("out").glob("a.*"))
+
+
+@pytest.mark.parametrize(("lost", "message"), [("worker", "lost its last worker"), ("scheduler", "scheduler is gone")])
+def test_the_loss_of_the_cluster_stops_the_batch(pipe, lone_worker, monkeypatch, capfd, lost, message):
+    monkeypatch.setattr(batch_cluster, "_SECONDS_WITHOUT_WORKERS", 1)
+    address, scheduler, worker = lone_worker(CHECKOUT / "IBSegmentationLib")
+
+    def kill():
+        until(lambda: reader_of(pipe))
+        (worker if lost == "worker" else scheduler).kill()
+
+    with ThreadPoolExecutor() as pool, dask.config.set({"distributed.comm.timeouts.connect": "3s"}):
+        killing = pool.submit(kill)
+        assert main([*COMMAND.split(), "--scheduler", address]) == 1
+        killing.result()
+    assert message in capfd.readouterr().err
+
+
+def test_a_second_batch_in_the_same_folder_is_refused(head, pipe, start, capfd):
+    batch = start("--jobs=1")
+    reader = until(lambda: reader_of(pipe))
+    staged = Path("out/.ibseg/a/.ibseg-staged")
+    staged.mkdir()
+    assert main(COMMAND.split()) == 1
+    assert "Another batch is writing" in capfd.readouterr().err
+    assert staged.exists()
+    mend(pipe)
+    reader.kill()
+    assert batch.wait(90) == 0
     assert_done(head, "abc")
 
 

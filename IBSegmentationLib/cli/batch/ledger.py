@@ -2,12 +2,29 @@
 
 import hashlib
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from ...errors import InputError
 from ..outputs import STAGING_PREFIX, Writer, write_all
+
+_RECORDS = ".ibseg"
+
+
+@contextmanager
+def reserved(results: Path) -> Iterator[None]:
+    """Keep other batches out of a results folder. The system lifts the lock when its process ends, however it ends."""
+    (results / _RECORDS).mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(results / _RECORDS / ".lock", timeout=0))
+        except Timeout:
+            raise InputError(f"Another batch is writing to {results}. Wait for it, or choose another folder.") from None
+        yield
 
 
 class Ledger:
@@ -18,7 +35,7 @@ class Ledger:
     """
 
     def __init__(self, results: Path, stem: str) -> None:
-        self.folder = results / ".ibseg" / stem
+        self.folder = results / _RECORDS / stem
         self.folder.mkdir(parents=True, exist_ok=True)
         for left_by_a_kill in self.folder.glob(f"{STAGING_PREFIX}*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
@@ -28,6 +45,14 @@ class Ledger:
         if not path.is_file():
             return set()
         return {marker.name.partition("-")[2] for marker in self.folder.glob(f"{_digest(path)}-*")}
+
+    def origins_of(self, request: str) -> set[str]:
+        """The digests by which the request's image is known. The first release recorded none."""
+        return {marker.name.rpartition("-")[2] for marker in self.folder.glob(f"origin-{request}-*")}
+
+    def add_origins(self, request: str, origins: Iterable[str]) -> None:
+        for origin in origins:
+            (self.folder / f"origin-{request}-{origin}").touch()
 
     def is_foreign(self, path: Path) -> bool:
         return path.exists() and not self.requests_behind(path)

@@ -1,20 +1,17 @@
 """Runs cases on local processes or on a Dask cluster, and outlives the death of any worker."""
 
-import logging
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
-from ...errors import InputError
-from ..terminal import say
 from .cases import Entry
+from .cluster import connected
 from .work import Verdict, process
 
 # Each case needs memory, and already runs on several threads.
@@ -30,7 +27,7 @@ def run_all(
 ) -> Generator[tuple[Entry, Verdict], None, None]:
     """Every entry and its verdict, as they end."""
     yield from ((entry, Verdict(None, entry.case)) for entry in entries if isinstance(entry.case, str))
-    with _cluster(scheduler, overwrite) if scheduler else _processes(jobs, overwrite) as run:
+    with connected(scheduler, overwrite) if scheduler else _processes(jobs, overwrite) as run:
         suspects = []
         for entry, verdict in run([entry for entry in entries if not isinstance(entry.case, str)]):
             if verdict is None:
@@ -102,41 +99,3 @@ def _exit_with_parent() -> None:
 def _process_entry(entry: Entry, overwrite: bool) -> Verdict:
     assert not isinstance(entry.case, str)
     return process(entry.case, entry.stem, overwrite)
-
-
-@contextmanager
-def _cluster(address: str, overwrite: bool) -> Iterator[Runner]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. Install this package with its extra: ".[cluster]".') from None
-    try:
-        client = Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    # Dask would log a page of traceback for a lost scheduler, which is reported in one line below.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
-    with client:
-        if not client.nthreads():
-            say("Waiting for a worker to join the cluster.")
-        yield partial(_run_on, client, overwrite)
-
-
-def _run_on(client: Any, overwrite: bool, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Verdict | None]]:
-    from distributed import KilledWorker, as_completed
-
-    # Not pure, or Dask could answer from memory for files that have changed since. It needs no `retries` to rerun the
-    # tasks of a lost worker: those are for exceptions, which a second try would only repeat.
-    submitted = {client.submit(_process_entry, entry, overwrite, pure=False): entry for entry in entries}
-    for future in as_completed(submitted, loop=client.loop):
-        entry = submitted.pop(future)
-        try:
-            verdict = future.result()
-        except KilledWorker:
-            verdict = None
-        except CancelledError as error:
-            raise InputError("The Dask scheduler is gone. Run the same command again to carry on.") from error
-        except Exception as error:
-            verdict = Verdict(None, f"The cluster could not run it ({error}). It needs this version of IBSegmentation.")
-        future.release()  # Or the death of the worker that holds the answer would run the case again.
-        yield entry, verdict

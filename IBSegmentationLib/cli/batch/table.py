@@ -1,18 +1,12 @@
 """Reads a table of cases, as a spreadsheet or a text editor saves it."""
 
 import csv
-import difflib
 import io
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
-from ...settings import SETTINGS
-
-# These may be given more than once, with or without a number: "control", "control 2".
-_REPEATABLE = ("image", "control", "frame", "series", "control_frame", "control_series", "mask_segment")
-_COLUMNS = (*_REPEATABLE, "case", "mask", "method", "preset", "align", "align_by", *SETTINGS)
+from .headings import COLUMNS, check_headings, column_of
 
 
 @dataclass(frozen=True)
@@ -41,19 +35,19 @@ def read_table(path: Path) -> Table:
     (_, headings), *lines = _from_headings_on(text, path)
     while not headings[-1]:
         headings.pop()
-    columns = [_column(heading) for heading in headings]
-    _check_headings(headings, columns, path)
+    columns = [column_of(heading) for heading in headings]
+    check_headings(headings, [texts for _, texts in lines], path)
     rows = []
     for line, texts in lines:
         cells: dict[str, list[str]] = {}
         for column, cell in zip(columns, texts, strict=False):
-            if cell and column in _COLUMNS:
+            if cell and column in COLUMNS:
                 cells.setdefault(column, []).append(cell)
         if cells and texts[: len(headings)] != headings:
             rows.append(Row(line, cells, any(texts[len(headings) :])))
     if not rows:
         raise InputError(f"{path} has no case below its headings.")
-    ignored = [heading for heading, column in zip(headings, columns, strict=True) if heading and column not in _COLUMNS]
+    ignored = [heading for heading, column in zip(headings, columns, strict=True) if heading and column not in COLUMNS]
     return Table(path, rows, ignored)
 
 
@@ -66,7 +60,7 @@ def _from_headings_on(text: str, path: Path) -> list[tuple[int, list[str]]]:
             lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
         except csv.Error as error:
             raise InputError(f"Cannot read line {reader.line_num} of {path}: {error}.") from error
-        start = next((index for index, (_, cells) in enumerate(lines) if "image" in map(_column, cells)), None)
+        start = next((index for index, (_, cells) in enumerate(lines) if "image" in map(column_of, cells)), None)
         if start is not None:
             readings.append(lines[start:])
     if not readings:
@@ -80,25 +74,3 @@ def _check_quotes(lines: list[tuple[int, list[str]]], text: str, path: Path) -> 
     """A quotation mark that is never closed would take all the later cases into one cell."""
     if len(lines) > 1 and text.count('"') % 2 and any("\n" in cell for cell in lines[-1][1]):
         raise InputError(f"A quotation mark on line {lines[-2][0] + 1} of {path} is never closed.")
-
-
-def _column(heading: str) -> str:
-    name = "_".join(re.findall(r"[^\W_]+", heading.lower()))
-    unnumbered = re.sub(r"_?\d+$", "", name)
-    return unnumbered if unnumbered in _REPEATABLE else name
-
-
-def _check_headings(headings: list[str], columns: list[str], path: Path) -> None:
-    for heading, column in zip(headings, columns, strict=True):
-        if column in _COLUMNS:
-            if columns.count(column) > 1 and column not in _REPEATABLE:
-                raise InputError(f"{path} has two columns headed {heading!r}. Keep one.")
-            continue
-        # To pass over a misspelt "mask" would give a wrong result without an error.
-        bare = re.sub(r"_(file|filename|path|name|id)$", "", column)
-        similar = [each for each in difflib.get_close_matches(bare, _COLUMNS, cutoff=0.75) if each not in columns]
-        if similar and abs(len(similar[0]) - len(bare)) <= 1:
-            raise InputError(
-                f"{path} has a column {heading!r}. If it means {similar[0]!r}, call it that; "
-                "otherwise give it a heading that is less alike."
-            )

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,8 @@ from ...errors import InputError
 from ...progress import SILENT
 from ..case import Case, Scans, check_case, read_case, segment_case
 from ..outputs import check_outputs
-from ..reading import HeaderQuotingError
+from ..reading import HeaderQuotingError, Scan
+from ..report import source_entry
 from ..terminal import OUT_OF_MEMORY
 from . import FORMATS
 from .ledger import Ledger
@@ -66,6 +70,8 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
     ledger = Ledger(folder, stem)
     scans = read_case(case)
     request = _request(case, scans)
+    origins = {_place(source_entry(case.images[0])), _digest("", scans.images[:1])}
+    ledger.add_origins(request, origins)
     outdated = [path for path in case.outputs if request not in ledger.requests_behind(path)]
     edited = [path for path in outdated if ledger.is_foreign(path)]
     # Where the result itself stands, edits to its files stay, and only what is missing is written.
@@ -79,6 +85,7 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
     check_outputs(due, case.inputs, overwrite=True, staging=ledger.folder)
     if not overwrite:
         ledger.check_replaceable(due)
+        _check_same_image(case.report, stem, ledger, origins)
     report, writers = segment_case(case, scans, SILENT)
     ledger.write({path: writers[path] for path in due}, request, overwrite)
     _remove_superseded(folder, stem, ledger, request, case)
@@ -88,13 +95,48 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
 def _request(case: Case, scans: Scans) -> str:
     """A digest of all that decides the result. It covers the voxels, not the files, which may be several or copies."""
     asked = (__version__, case.method, check_case(case), case.align, len(scans.images), len(scans.controls))
-    digest = hashlib.sha256(repr((*asked, bool(scans.mask), case.output.suffixes)).encode())
-    for scan in scans.all:
+    return _digest(repr((*asked, bool(scans.mask), case.output.suffixes)), scans.all)
+
+
+def _place(source: dict[str, Any]) -> str:
+    """A digest of where an image lies, from its entry in a report."""
+    return _digest(ascii((os.path.realpath(source["path"]), source["frame"], source["series"])), [])
+
+
+def _digest(text: str, scans: Sequence[Scan]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for scan in scans:
         volume = scan.volume
         looks = (volume.voxels.shape, volume.voxels.dtype.str, volume.ijk_to_ras.tolist(), volume.categories)
         digest.update(repr((*looks, scan.has_size)).encode())
         digest.update(np.ascontiguousarray(volume.voxels).data)
     return digest.hexdigest()[:24]
+
+
+def _check_same_image(report: Path, stem: str, ledger: Ledger, origins: set[str]) -> None:
+    """Spare the results of a namesake. An image stays the same one while it keeps either its place or its voxels."""
+    reported = ledger.requests_behind(report)
+
+    def origins_of(request: str) -> set[str]:
+        return ledger.origins_of(request) or (_places_in(report) if request in reported else set())
+
+    for path in (report, *(report.with_name(f"{stem}{ending}") for ending in sorted(_ENDINGS))):
+        requests = ledger.requests_behind(path)
+        if requests and not any(origins & origins_of(request) for request in requests):
+            raise InputError(
+                f"{path} was made from another image, for a case of the same name. "
+                "Rename this case, choose another output folder, or add --overwrite to replace it."
+            )
+
+
+def _places_in(report: Path) -> set[str]:
+    """Where a report says that its image lay, and where that is now if it has moved together with the results."""
+    stored = json.loads(report.read_bytes())
+    image, folder = stored["inputs"]["images"][0], Path(stored["segmentations"][0]["output"]).parent
+    places = {_place(image)}
+    with suppress(ValueError):  # They lay on different drives.
+        places.add(_place(image | {"path": report.parent / os.path.relpath(image["path"], folder)}))
+    return places
 
 
 def _remove_superseded(folder: Path, stem: str, ledger: Ledger, request: str, case: Case) -> None:

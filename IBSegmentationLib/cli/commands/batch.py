@@ -35,7 +35,7 @@ def add_to(commands: argparse._SubParsersAction) -> None:
     add("--format", choices=FORMATS, default=FORMATS[0], help="Default: %(default)s.")
     for name, what in (("preview", "picture"), ("change-map", "change map"), ("confidence", "confidence volume")):
         add(f"--{name}", action="store_true", help=f"Also write the {what} of each case that has one.")
-    add("--overwrite", action="store_true", help="Also replace files that were edited, or made by something else.")
+    add("--overwrite", action="store_true", help="Also replace files that were edited, or are not this case's.")
     add = parser.add_argument_group("workers").add_mutually_exclusive_group().add_argument
     add("--jobs", type=int, metavar="N", help="How many cases to run at once here. Default: one a core, up to 4.")
     add("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same paths.")
@@ -45,6 +45,7 @@ def add_to(commands: argparse._SubParsersAction) -> None:
 
 def _run(options: argparse.Namespace) -> None:
     from ..batch.cases import Defaults, Destination, entries_of
+    from ..batch.ledger import reserved
     from ..batch.pools import run_all
     from ..batch.summary import clear_summary, write_summary
     from ..batch.table import read_table
@@ -64,12 +65,13 @@ def _run(options: argparse.Namespace) -> None:
         say(f"Note: These columns are not used: {', '.join(table.ignored)}.")
 
     verdicts = {}
-    clear_summary(folder, options.table, options.overwrite)
-    with closing(run_all(entries, options.overwrite, options.jobs, options.scheduler)) as finished:
-        for entry, verdict in finished:
-            verdicts[entry.name] = verdict
-            say(f"[{len(verdicts)}/{len(entries)}] {_account(entry, verdict)}")
-    write_summary(folder, {entry.name: verdicts[entry.name] for entry in entries}, options.overwrite)
+    with reserved(folder):
+        clear_summary(folder, options.table, options.overwrite)
+        with closing(run_all(entries, options.overwrite, options.jobs, options.scheduler)) as finished:
+            for entry, verdict in finished:
+                verdicts[entry.name] = verdict
+                say(f"[{len(verdicts)}/{len(entries)}] {_account(entry, verdict)}")
+        write_summary(folder, {entry.name: verdicts[entry.name] for entry in entries}, options.overwrite)
     say(f"Summary: {options.output / 'summary.xlsx'} and summary.csv")
     failures = sum(verdict.report is None for verdict in verdicts.values())
     if failures:
