@@ -15,20 +15,17 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from IBSegmentationLib import InputError, nodes
 from IBSegmentationLib.alignment import resample, same_grid
 from IBSegmentationLib.nodes.geometry import array_to_ras, detached, fill, matrix_from, placement, voxels_of
+from IBSegmentationLib.nodes.layers import segments_of
 from IBSegmentationLib.segments import MAX_SEGMENTS
 from IBSegmentationLib.volumes import Volume
 
 from .choices import Choices
+from .colours import recoloured
 from .fitting import Cut
 from .presenter import Presenter
 from .reports import Report, summary
 
 _Node = slicer.vtkMRMLSegmentationNode
-_INSIDE_MODES = (
-    _Node.EditAllowedInsideAllSegments,
-    _Node.EditAllowedInsideVisibleSegments,
-    _Node.EditAllowedInsideSingleSegment,
-)
 
 
 class IBSegmentationEffectLogic(ScriptedLoadableModuleLogic):
@@ -113,6 +110,9 @@ class EffectPresenter(Presenter):
     def _selected(self) -> Any:
         return self._segmentation.GetSegmentation().GetSegment(self._selected_id)
 
+    def _colours(self) -> list[Any]:
+        return [segment.GetColor() for segment in segments_of(self._segmentation).values()]
+
     def _editable_area(self) -> Volume:
         """Where the editor's masking allows edits, on the editor's grid."""
         editor, grid = self._editor, self._effect.defaultModifierLabelmap()
@@ -141,6 +141,7 @@ class EffectPresenter(Presenter):
             raise InputError(_("Nothing can be edited: the editable area, or the segment to split, is empty."))
         self._areas = {_digest(area)}
         self._exhibit.preview.faint = self.choices.method.count == "regions"
+        self._exhibit.preview.taken_colours = self._colours()
         job = super()._prepare()
         everywhere = area.voxels.all() and same_grid(area, job.volumes[0].copy)
         return job if everywhere else replace(job, mask=detached(area))
@@ -164,16 +165,15 @@ class EffectPresenter(Presenter):
         labels = _on_area(replace(cut.outcomes[0].volume, voxels=cut.result.labels), self._editable_area())
         segmentation, splitting = self._segmentation.GetSegmentation(), self.choices.option("split_segment")
         prefix = f"{self._selected.GetName()}: " if splitting else ""
-        # Segments that fill the whole volume would wipe out all others, so they overwrite only what the user aimed at.
-        overwriting = splitting or self._editor.GetMaskMode() in _INSIDE_MODES
-        notes = list(cut.result.notes)
-        if not overwriting and segmentation.GetNumberOfSegments():
+        segments, notes = recoloured(cut.segments, self._colours()), list(cut.result.notes)
+        if segmentation.GetNumberOfSegments():
             notes.append(_("The segments that were there before are unchanged, and may overlap the new ones."))
 
         self._drop()
         self._effect.saveStateForUndo()
-        with self._unmasked(overwriting):
-            for described, box in zip(cut.segments, ndimage.find_objects(labels), strict=False):
+        # The new segments fill the editable area, so overwriting would empty every segment in it.
+        with self._unmasked(overwriting=False):
+            for described, box in zip(segments, ndimage.find_objects(labels), strict=False):
                 if box is not None:
                     segment_id = segmentation.AddEmptySegment("", prefix + described.name, described.colour)
                     for tag, value in described.tags.items():

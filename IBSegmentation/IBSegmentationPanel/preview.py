@@ -9,6 +9,7 @@ from IBSegmentationLib import nodes
 from IBSegmentationLib.nodes.maps import write_map
 from IBSegmentationLib.settings import CHANGED_ABOVE
 
+from .colours import recoloured
 from .fitting import Cut
 from .scene import HIDDEN_BY_PREVIEW, Loans, add_temporary, in_scene, remove, slice_views
 
@@ -28,6 +29,7 @@ class Preview:
         self.node: Any = None
         self._loans = Loans()
         self.faint = False
+        self.taken_colours: list[Any] = []
         self._display: Any = None  # outlives the node if the user deletes that
         self._hidden: list[Any] = []
         self._cut: Cut | None = None
@@ -47,7 +49,7 @@ class Preview:
                 self._hidden.append(node.GetDisplayNode())
         if cut is not self._cut:
             self.node.RemoveClosedSurfaceRepresentation()
-            nodes.write_labels(self.node, cut.result.labels, volume, cut.segments)
+            nodes.write_labels(self.node, cut.result.labels, volume, recoloured(cut.segments, self.taken_colours))
             self._cut = cut
         show_in_3d(self.node, in_3d and cut.final)
         values = cut.maps.get(overlay)

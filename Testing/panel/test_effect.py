@@ -6,6 +6,7 @@ import types
 import numpy as np
 import pytest
 import slicer
+from scipy.spatial.distance import pdist
 
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.settings import METHODS
@@ -93,7 +94,7 @@ def test_apply_adds_what_the_library_gives_spares_other_segments_and_is_one_undo
 
 @pytest.mark.parametrize("how", ["editable area", "split", "both"])
 @pytest.mark.parametrize("overlap", [False, True])
-def test_splitting_a_segment_reads_the_mask_first_and_one_undo_restores_it(editing, head, how, overlap):
+def test_splitting_a_segment_keeps_it_and_one_undo_takes_the_parts_away(editing, head, how, overlap):
     settings = editing.editor.node
     if how != "split":
         settings.SetMaskSegmentID("A")
@@ -107,11 +108,29 @@ def test_splitting_a_segment_reads_the_mask_first_and_one_undo_restores_it(editi
     labels, inside = editing.new_labels(), editing.masks["A"]
     equal(labels > 0, inside)
     assert np.mean(labels[inside] == head.labels[inside] - 2) > 0.98
-    equal(editing.segments()["A"], inside & overlap)
+    equal(editing.segments()["A"], inside)
     equal(editing.segments()["B"], editing.masks["B"])
     assert settings.GetMaskMode() == mode
     editing.editor.logic.Undo()
     assert_segments(editing, editing.masks)
+
+
+def colours_in(node):
+    return [node.GetSegmentation().GetSegment(key).GetColor() for key in node.GetSegmentation().GetSegmentIDs()]
+
+
+def test_the_parts_of_a_segment_have_colours_of_their_own_as_in_the_preview(editing):
+    set_number(editing.user, "classes", 3)
+    editing.user.apply()
+    existing = colours_in(editing.node)
+    editing.editor.node.SetSelectedSegmentID(editing.node.GetSegmentation().GetNthSegmentID(4))
+    editing.user.click("split_segment")
+    editing.user.press("preview")
+    previewed = colours_in(preview_node())
+    editing.user.apply()
+    assert colours_in(editing.node) == existing + previewed
+    assert len(previewed) == 3
+    assert pdist(existing[2:] + previewed).min() > 0.25
 
 
 def test_the_intensity_range_and_the_editable_area_limit_the_fit(editing, head):
