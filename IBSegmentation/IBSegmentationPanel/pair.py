@@ -59,13 +59,13 @@ class PairCheck:
         except InputError as error:
             self._say(str(error), warns=True)
             return
-        if check.overlap == 0:
-            text = _("The two do not overlap. Align them first.")
-        elif check.misaligned:
-            text = _("Overlap {percent} %, but the two look misaligned. Align them first.")
-        else:
-            text = _("Overlap {percent} %. No sign of misalignment.")
-        self._say(text.format(percent=round(100 * check.overlap)), warns=check.misaligned or check.overlap == 0)
+        texts = {
+            "misaligned": _("Overlap {percent} %, but the two look misaligned. Align them first."),
+            "unknown": _("Overlap {percent} %. Cannot judge whether the two line up. Check that in the slice views."),
+            "aligned": _("Overlap {percent} %. No sign of misalignment."),
+        }
+        text = texts[check.verdict] if check.overlap else _("The two do not overlap. Align them first.")
+        self._say(text.format(percent=round(100 * check.overlap)), warns=check.verdict != "aligned")
 
     def _say(self, text: str, warns: bool) -> None:
         self.text, self.warns = text, warns

@@ -12,6 +12,8 @@ from IBSegmentationLib import nodes
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.nodes.geometry import matrix_from, placement
 from IBSegmentationLib.phantom import head_pair
+from Testing import DATA
+from Testing.host.scene import load_volume
 from Testing.panel.helpers import (
     add_segmentation,
     add_shift,
@@ -188,3 +190,13 @@ def test_a_sequence_step_drops_the_fit_and_the_classes_apply_to_the_new_frame(us
     user.press("reuse")
     assert np.mean(labels_in(output_of(user), proxy) == frames[1]) > 0.97
     logic.SetMRMLScene(None)
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="needs the evaluation data")
+def test_the_panel_says_when_it_cannot_judge_the_alignment(user):
+    ultrasound, mr = (load_volume(DATA / "resect" / "case02" / f"{name}.nii.gz") for name in ("us", "t1"))
+    user.choose("method", "intraoperative")
+    user.choose("volume", ultrasound)
+    user.choose("control", mr)
+    settle(user)
+    assert "Cannot judge" in user.reads("overlap")
