@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from slicer.i18n import tr as _
 
+from IBSegmentationLib.curve import Curve
 from IBSegmentationLib.pipeline import Outcome
 from IBSegmentationLib.result import Result
 from IBSegmentationLib.segments import Segment
@@ -44,7 +45,7 @@ def chart_of(name: str, fit: Fit, cut: Cut) -> Chart | None:
     """None for a chart that this result does not have. Several channels have no intensity axis."""
     edges, joint = cut.result.bin_edges, cut.result.joint_histogram
     if name == "curve":
-        return _curve(fit, cut)
+        return _curve(fit, fit.curve, cut) if fit.curve else None
     if name == "histogram" and edges is not None:
         return _histogram(cut.result, edges)
     return _joint_histogram(cut, edges, joint) if name == "joint" and edges is not None and joint is not None else None
@@ -66,9 +67,8 @@ def table_of(outcome: Outcome, segments: list[Segment]) -> dict[str, list[Any]]:
     }
 
 
-def _curve(fit: Fit, cut: Cut) -> Chart:
-    curve = fit.curve
-    shown = curve.counts <= fit.slider_end(cut.count)
+def _curve(fit: Fit, curve: Curve, cut: Cut) -> Chart:
+    shown = curve.counts <= fit.slider_end(cut.count, curve)
     counts, mir, efficiency = curve.counts[shown], 100 * curve.mir[shown], 100 * curve.efficiency[shown]
     y_range = (0.0, 1.05 * max(mir.max(), efficiency.max(), 1))
     series = [

@@ -30,13 +30,13 @@ class Exhibit:
         self.preview = Preview()
         self.table: Any = None
         self._plot = Plot()
-        self._on_show: tuple[Cut, Wishes] | None = None
+        self._on_show: tuple[Any, ...] = ()
 
     def show(self, fit: Fit, cut: Cut, wishes: Wishes) -> bool:
         """Returns whether that changed the preview. The table and the plot wait for a final cut."""
-        if (cut, wishes) == self._on_show:
+        if (cut, fit.curve, wishes) == self._on_show:
             return False
-        self._on_show = (cut, wishes)
+        self._on_show = (cut, fit.curve, wishes)
         if cut.final:
             self._plot.show(chart_of(wishes.plot, fit, cut))
         if not wishes.previewing:
@@ -56,6 +56,6 @@ class Exhibit:
         remove(table)
 
     def remove(self) -> None:
-        self._on_show = None
+        self._on_show = ()
         self.remove_preview()
         self._plot.show(None)

@@ -1,12 +1,13 @@
 """A fit, and the cuts that the sliders take from it. Nothing here touches the scene, so it suits any thread."""
 
-import math
+import threading
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from IBSegmentationLib.curve import Curve
 from IBSegmentationLib.nodes import Job
 from IBSegmentationLib.pipeline import Outcome
 from IBSegmentationLib.result import Result
@@ -62,24 +63,29 @@ def final_cut(
 
 
 class Fit:
-    """Runs a job, and then cuts its result at any count."""
+    """Runs a job, and then cuts its result at any count. The sliders and raw cuts have to wait for `curve`."""
 
     def __init__(self, job: Job, progress: Progress) -> None:
         self.job = job
         self.outcomes = job.run(progress)
         result = self.outcomes[0].result
-        self.curve = result.curve
+        self.curve: Curve | None = None
+        self._finding_curve = threading.Lock()  # a cancelled worker may still be at it
         self.suggested = int(np.sum(result.suggested))
         self.count_setting = "total_classes" if len(self.outcomes) > 1 else METHODS[job.method].count
         self._reach = max(_SLIDER_REACH[self.count_setting], self.suggested)
 
-    def raw_cut(self, settings: dict[str, Any]) -> Cut:
+    def find_curve(self, progress: Progress) -> Curve:
+        with self._finding_curve:
+            return self.outcomes[0].result.find_curve(progress)
+
+    def raw_cut(self, settings: dict[str, Any], curve: Curve) -> Cut:
         """One pass through a lookup table: quick enough for the main thread."""
         raw = settings | {"refine": False}
         first = self.outcomes[0].recut(**raw)
         # The sliders' stops give the total without labelling the second volume, which is not on show.
         if "mir" in settings:
-            count = self.curve.count_keeping(settings["mir"], "")
+            count = curve.count_keeping(settings["mir"], "")
         elif "total_classes" in settings:
             count = settings["total_classes"]
         else:
@@ -92,11 +98,7 @@ class Fit:
         outcomes = tuple(outcome.recut(progress=progress, **settings) for outcome in self.outcomes)
         return final_cut(settings, outcomes, maps, progress)
 
-    def slider_end(self, count: int) -> int:
+    def slider_end(self, count: int, curve: Curve) -> int:
         """The highest count on the slider. It never falls, or the slider would shift under the pointer."""
-        self._reach = min(max(self._reach, count), int(self.curve.counts[-1]))
+        self._reach = min(max(self._reach, count), int(curve.counts[-1]))
         return self._reach
-
-    def thousandths_kept(self, count: int) -> int:
-        """The MIR at a count, rounded down so that asking for it is never out of reach."""
-        return math.floor(1000 * self.curve.mir[np.searchsorted(self.curve.counts, count)])

@@ -165,7 +165,7 @@ class Presenter(ABC):
         if self._suspect and settled:
             self._suspect = False
             with self._action():
-                if self._job and (self.busy or self.previewing):
+                if self._job and (self.locked or self.previewing):
                     self._check_inputs(self._job)
                 elif self._job and self._job.is_stale():
                     self._drop()  # after Apply, whose report still holds
@@ -215,16 +215,18 @@ class Presenter(ABC):
     def _explore(self, fit: Fit, cut: Cut) -> None:
         """Bring the cut in line with the choices: raw at once, and final in the background."""
         settings, maps = self.choices.cut_settings, self.maps_wanted
-        if cut.settings != settings:
-            self.cut, self.previewing = fit.raw_cut(settings), True
-            self._worker.after(SETTLE_SECONDS, lambda: self._finish_cut(fit))
-        elif not cut.has(settings, maps):
-            if not self.busy:
-                self._finish_cut(fit)
-        elif self._applying:
+        if self._applying and cut.has(settings, maps):
             self._applying = self.previewing = False
             self._exhibit.remove_preview()
             self._write(fit.job, cut)
+        elif fit.curve and cut.settings != settings:
+            self.cut, self.previewing = fit.raw_cut(settings, fit.curve), True
+            self._worker.after(SETTLE_SECONDS, lambda: self._finish_cut(fit))
+        elif fit.curve and not (cut.has(settings, maps) or self.busy):
+            self._finish_cut(fit)
+        # The curve can take seconds, so it follows the first result. An Apply that drops the fit never needs it.
+        if self.fit and not (fit.curve or self.busy):
+            self._start(fit.job, fit.find_curve, lambda curve: setattr(fit, "curve", curve))
 
     def _finish_cut(self, fit: Fit) -> None:
         cut, settings, maps = self.cut, self.choices.cut_settings, self.maps_wanted
@@ -251,7 +253,7 @@ class Presenter(ABC):
 
     def _end(self, reason: str) -> None:
         with self._action():
-            if self.busy or self.previewing:
+            if self.locked or self.previewing:
                 self.report = Report(reason)
             self._drop()
 

@@ -37,9 +37,9 @@ class Sliders:
         form.add("mir_slider", declared(mir.title), declared(mir.help), row_of(self._mir, self._mir_box, stretched=1))
 
     def draw(self, rows: set[str]) -> None:
-        """While there is a fit, put the sliders in `rows` in place of the plain controls of the same settings."""
+        """Once a fit has its curve, put the sliders in `rows` in place of the plain controls of the same settings."""
         fit, cut = self._presenter.fit, self._presenter.cut
-        if not (fit and cut):
+        if not (fit and cut and (curve := fit.curve)):
             return
         rows -= {fit.count_setting, "mir"}
         rows |= {"count_slider", "mir_slider"}
@@ -47,11 +47,12 @@ class Sliders:
         self._suggested.text = _("Suggested: {count}").format(count=fit.suggested)
         self._suggested.enabled = bool(self._presenter.choices.stop)
 
-        fewest, end, most = int(fit.curve.counts[0]), fit.slider_end(cut.count), int(fit.curve.counts[-1])
+        fewest, end, most = int(curve.counts[0]), fit.slider_end(cut.count, curve), int(curve.counts[-1])
         self._count.setRange(fewest, end)
         self._count_box.setRange(fewest, most)
-        self._mir.setRange(0, fit.thousandths_kept(end))
-        self._mir_box.setRange(0, fit.thousandths_kept(most) / 10)
+        # Rounded down, so that asking for it is never out of reach.
+        self._mir.setRange(0, int(1000 * curve.mir[curve.counts <= end][-1]))
+        self._mir_box.setRange(0, int(1000 * curve.mir[-1]) / 10)
         # The MIR slider stays where the user put it, and does not snap to what the count really keeps.
         kept = round(1000 * cut.settings["mir"]) if "mir" in cut.settings else int(1000 * cut.result.mir)
         self._count.value, self._mir.value = cut.count, kept

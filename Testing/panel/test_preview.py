@@ -1,5 +1,6 @@
 """Fit once, explore with the sliders, then apply or cancel."""
 
+import threading
 import zipfile
 
 import numpy as np
@@ -8,7 +9,9 @@ import slicer
 
 from IBSegmentationLib import nodes
 from IBSegmentationLib.metrics import dice
+from IBSegmentationLib.result import Result
 from IBSegmentationLib.settings import METHODS
+from Testing.host.plot_view import shown_chart
 from Testing.panel.helpers import (
     add_segmentation,
     add_shift,
@@ -321,3 +324,43 @@ def test_a_change_after_apply_drops_the_fit_and_keeps_the_report(user, head):
     head.volume.SetOrigin(1, 2, 3)
     settle(user)
     assert (user.sees("count_slider"), user.reads("report")) == (False, report)
+
+
+@pytest.fixture
+def slow_curve(monkeypatch):
+    """Holds the curve back, reporting progress, until `slow_curve.set()`."""
+    opened, find_curve = threading.Event(), Result.find_curve
+
+    def held(result, progress=None):
+        assert threading.current_thread() is not threading.main_thread()
+        while not opened.wait(0.001):
+            progress(0.5, "Held")
+        return find_curve(result, progress)
+
+    monkeypatch.setattr(Result, "find_curve", held)
+    return opened
+
+
+@pytest.mark.parametrize("then", ["wait", "cancel", "apply", "recount"])
+def test_the_preview_does_not_wait_for_the_curve(window, guided, head, slow_curve, then):
+    guided.choose("method", "co-cluster")
+    guided.choose("plot", "curve")
+    guided.click("preview")
+    guided.wait_until(preview_node)
+    shown = labels_in(preview_node(), head.volume)
+    assert not (guided.sees("count_slider") or shown_chart())
+    if then == "cancel":
+        guided.click("cancel")
+        settle(guided)
+        assert preview_node() is None
+        return
+    if then == "apply":
+        guided.click("apply")
+        equal(labels_in(output_of(guided), head.volume), shown)
+    if then == "recount":
+        set_number(guided, "classes", 2)
+    slow_curve.set()
+    guided.wait()
+    assert guided.sees("count_slider") and shown_chart()
+    if then == "recount":
+        assert labels_in(preview_node(), head.volume).max() == 2
