@@ -13,7 +13,7 @@ LIBRARY = "IBSegmentationLib"
 # From the top down. A part may import those on its own line and below, but the front ends not each other.
 LAYERS = [
     {"cli", "nodes"},
-    {"pipeline", "registration", "segments", "phantom"},
+    {"pipeline", "registration", "marks", "segments", "phantom"},
     {"methods", "volume_scans", "alignment", "itk_geometry", "volumes", "metrics"},
     {"segmenting", "result", "labelling"},
     {"fits", "subject"},

@@ -8,13 +8,13 @@ from slicer.i18n import tr as _
 from IBSegmentationLib import nodes
 
 from .charts import table_of
+from .companions import Companions, companion_of
 from .fitting import Cut
 from .plots import fill_table
 from .preview import hide, make_faint, show_behind, show_in_3d, show_in_front
-from .scene import Loans, in_scene, remove, slice_views
+from .scene import Loans, remove, slice_views
 
-# The reference roles by which an output node knows its table and maps, to reuse them.
-_ROLE = "IBSegmentation.{}"
+_MAPS = ("change", "confidence")
 
 
 class Applied:
@@ -27,14 +27,15 @@ class Applied:
         self._volume, self._cut = job.volumes[0].node, cut
         self._loans = Loans()
         self._added = [node for node in self.outputs if node not in outputs]
-        self._former: dict[Any, Any] = {}
+        self._companions = Companions([each.node for each in job.inputs], self.notes)
         for result in self.results:
-            table = self._companion(result.segmentation, "table", "vtkMRMLTableNode", _("{name} table"))
+            table = self._companions.to_write(result.segmentation, "table", "vtkMRMLTableNode", _("{name} table"))
             fill_table(table, table_of(result.outcome, result.outcome.segments))
+            self._companions.seal(table)
 
     @property
     def table(self) -> Any:
-        return self.outputs[0].GetNodeReference(_ROLE.format("table"))
+        return companion_of(self.outputs[0], "table")
 
     def add_change_segment(self) -> None:
         if not self._cut.changed_millilitres:
@@ -62,35 +63,30 @@ class Applied:
             show_in_3d(output, True)
 
     def undo(self) -> None:
-        """Raises `InputError` if that would lose the user's edits."""
+        """Raises `InputError`, and changes nothing, if that would lose the user's edits."""
+        for result in self.results:
+            result.check_undo()
+        self._companions.check_undo()
         for result in self.results:
             result.undo()
-        self._loans.give_back()
-        for node, content in self._former.items():
-            node.CopyContent(content)
+        self._companions.undo(self._loans)
         remove(*reversed(self._added))
 
     def _show_map(self, kind: str) -> None:
         output = self.outputs[0]
         for view in slice_views():
             shown = slicer.mrmlScene.GetNodeByID(view.GetForegroundVolumeID() or "")
-            if shown and shown.GetAttribute(_ROLE.format("map")):  # of an earlier result
+            if shown and shown.GetAttribute("IBSegmentation.map"):  # of an earlier result
                 self._loans.set(view, "ForegroundVolumeID", None)
-        if self._cut.maps.get(kind) is not None:
+        has_map = self._cut.maps.get(kind) is not None
+        for each in self.outputs:
+            for earlier in _MAPS:
+                if not (has_map and each is output and earlier == kind):
+                    self._companions.drop_map(each, earlier)
+        if has_map:
             name = _("{name} change") if kind == "change" else _("{name} confidence")
-            node = self._companion(output, kind, "vtkMRMLScalarVolumeNode", name)
+            node = self._companions.to_write(output, kind, "vtkMRMLScalarVolumeNode", name)
             getattr(self.results[0], f"{kind}_volume")(node)
+            self._companions.seal(node)
             show_in_front(node, kind, self._loans)
-        make_faint(output, self._cut.maps.get(kind) is not None, self._loans)
-
-    def _companion(self, output: Any, kind: str, class_name: str, name: str) -> Any:
-        """The node of this kind that goes with an output, ready to be written."""
-        node = output.GetNodeReference(_ROLE.format(kind))
-        if in_scene(node):
-            self._former[node] = getattr(slicer, class_name)()
-            self._former[node].CopyContent(node)
-            return node
-        node = slicer.mrmlScene.AddNewNodeByClass(class_name, name.format(name=output.GetName()))
-        output.SetNodeReferenceID(_ROLE.format(kind), node.GetID())
-        self._added.append(node)
-        return node
+        make_faint(output, has_map, self._loans)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..marks import FINGERPRINT, HOME, fingerprint, home_tag, position_sums, run_mark
 from ..segments import Segment
 from ..volumes import FLIP_RAS_LPS, Volume
 
@@ -44,13 +45,21 @@ def _segmentation_fields(volume: Volume, segments: Sequence[Segment]) -> dict[st
     # Slicer crops a layer to the union of its segments' extents, so the whole grid is right for each.
     extent = _joined(f"0 {length - 1}" for length in volume.shape[::-1])
     geometry = _joined([*volume.ijk_to_ras.ravel().tolist(), *extent.split(), ""], ";")
+    sums = position_sums(volume.voxels, (0, 0, 0), max(segment.label for segment in segments))
+    fingerprints = [fingerprint(sums[each.label], each.name, each.colour, each.tags) for each in segments]
+    run = run_mark(fingerprints)
+    parameters = [
+        ("Reference image geometry", geometry, "The grid of the segmented image."),
+        (HOME, run, ""),
+    ]
     fields = {
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
-        "Segmentation_ConversionParameters": f"Reference image geometry|{geometry}|The grid of the segmented image.&",
+        "Segmentation_ConversionParameters": "".join(f"{_joined(each, '|')}&" for each in parameters),
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
     for index, segment in enumerate(segments):
+        tags = {**segment.tags, FINGERPRINT: fingerprints[index], HOME: home_tag(run, segment.id)}
         own = {
             "ID": segment.id,
             "Name": segment.name,
@@ -60,7 +69,7 @@ def _segmentation_fields(volume: Volume, segments: Sequence[Segment]) -> dict[st
             "LabelValue": str(segment.label),
             "Layer": "0",
             "Extent": extent,
-            "Tags": "".join(f"{key}:{value}|" for key, value in segment.tags.items()),
+            "Tags": "".join(f"{key}:{value}|" for key, value in tags.items()),
         }
         fields |= {f"Segment{index}_{key}": value for key, value in own.items()}
     return fields

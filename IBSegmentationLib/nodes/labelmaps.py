@@ -4,11 +4,11 @@ import numpy as np
 import slicer
 import vtk
 
+from ..marks import FINGERPRINT
 from ..segments import TAG_PREFIX, Segment
-from .fingerprints import labelmap_fingerprint
+from .fingerprints import colours_fingerprint, voxels_fingerprint
 from .geometry import Node, fill
 from .lookup import nodes_of_class
-from .segmentations import FINGERPRINT
 
 _OUR_TABLE = f"{TAG_PREFIX}table"
 
@@ -32,8 +32,8 @@ class LabelmapOutput:
     ) -> list[str]:
         """Replace the voxels, and return notes. Any but the untouched result of an earlier run move to a new node."""
         notes = []
-        before = labelmap_fingerprint(self._image)
-        if before and (is_input or before != self.node.GetAttribute(FINGERPRINT)):
+        before = voxels_fingerprint(self._image)
+        if before and (is_input or before != self.node.GetAttribute(FINGERPRINT) or _has_edited_table(self.node)):
             kept = self._scene.AddNewNodeByClass(
                 self.node.GetClassName(), self._scene.GenerateUniqueName(f"{self.node.GetName()} (kept)")
             )
@@ -46,13 +46,13 @@ class LabelmapOutput:
         ijk_to_ras = vtk.vtkMatrix4x4()
         volume.GetIJKToRASMatrix(ijk_to_ras)
         _set_contents(self.node, image, ijk_to_ras, volume.GetTransformNodeID(), self._new_table(described))
-        self._written = labelmap_fingerprint(image)
+        self._written = voxels_fingerprint(image)
         for name, value in {**tags, FINGERPRINT: self._written}.items():
             self.node.SetAttribute(name, value)
         return notes
 
     def changed_since_written(self) -> bool:
-        return labelmap_fingerprint(self.node.GetImageData()) != self._written
+        return voxels_fingerprint(self.node.GetImageData()) != self._written or _has_edited_table(self.node)
 
     def restore(self) -> None:
         if self._table is not None and not self._scene.IsNodePresent(self._table):
@@ -74,12 +74,19 @@ class LabelmapOutput:
             table.SetColor(0, "Excluded", 0, 0, 0, 0)
             for segment in described:
                 table.SetColor(segment.label, segment.name, *segment.colour, 1)
+        table.SetAttribute(FINGERPRINT, colours_fingerprint(table))
         return self._scene.AddNode(table)
 
 
 def show_labelmap(node: Node) -> None:
     for view in nodes_of_class(node.GetScene(), "vtkMRMLSliceCompositeNode"):
         view.SetLabelVolumeID(node.GetID())
+
+
+def _has_edited_table(node: Node) -> bool:
+    table = node.GetDisplayNode().GetColorNode() if node.GetDisplayNode() else None
+    written = table.GetAttribute(FINGERPRINT) if table else None
+    return bool(written) and written != colours_fingerprint(table)
 
 
 def _set_contents(node: Node, image: Node, ijk_to_ras: Node, transform_id: str | None, table: Node | None) -> None:

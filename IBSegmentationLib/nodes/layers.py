@@ -3,8 +3,8 @@
 Slicer's own calls to import, remove or separate segments pass over the voxels once for each segment.
 """
 
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -74,14 +74,25 @@ def copies(segments: Segments, *, without_others: bool) -> Segments:
     return copied
 
 
+@contextmanager
+def modifying(node: Node) -> Iterator[None]:
+    """Hold back a segmentation node's events, and those of its display nodes for longer still.
+
+    A node sends what it held back in order of event ID, display events first. The Data module would then look up
+    segments that it has not yet heard are gone.
+    """
+    with ExitStack() as stack:
+        for index in range(node.GetNumberOfDisplayNodes()):
+            stack.enter_context(slicer.util.NodeModify(node.GetNthDisplayNode(index)))
+        stack.enter_context(slicer.util.NodeModify(node))
+        yield
+
+
 def set_segments(node: Node, wanted: Segments) -> None:
     """Make `wanted` the node's segments. An ID that stays keeps its display settings, and no layer is written to."""
     segmentation = node.GetSegmentation()
     present = segments_of(node)
-    display_nodes = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
-    with slicer.util.NodeModify(node), ExitStack() as stack:
-        for display_node in display_nodes:
-            stack.enter_context(slicer.util.NodeModify(display_node))
+    with modifying(node):
         had_surfaces = segmentation.ContainsRepresentation(SURFACE)
         segmentation.SetSourceRepresentationName(LABELMAP)
         segmentation.InvalidateNonSourceRepresentations()

@@ -14,7 +14,7 @@ from ..volumes import Category, Volume
 from .geometry import Node, array_to_ras, grid_around, matrix_from, placement, voxels_of
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, is_a, read_voxels
 from .layers import LABELMAP, Segments, by_layer, covered, segments_of
-from .segmentations import is_ours
+from .ownership import our_segments
 
 
 def is_outline(node: Any) -> bool:
@@ -49,7 +49,8 @@ def categories_input(node: Node, image: Volume) -> Input:
 
 def _with_added(node: Node, earlier: tuple[str, ...]) -> tuple[str, ...]:
     """Also the segments that the user has added since. Those that a run has written into the node do not count."""
-    return earlier + tuple(key for key, each in segments_of(node).items() if not (key in earlier or is_ours(each)))
+    ours = our_segments(node)
+    return earlier + tuple(key for key in segments_of(node) if not (key in earlier or key in ours))
 
 
 def _segment_id(node: Node, wanted: str) -> str:

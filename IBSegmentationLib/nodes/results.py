@@ -89,10 +89,14 @@ class NodeResult(Wrapper):
 
     def undo(self) -> None:
         """Put the output node back as it was before this result was written, overwritten edits included."""
+        self.check_undo()
+        self._output.restore()
+
+    def check_undo(self) -> None:
+        """Raise the `InputError` that `undo` would, and change nothing."""
         _check_output(self.segmentation)
         if self._output.changed_since_written():
             raise InputError(f'"{self.segmentation.GetName()}" has changed since this result; undoing would lose that.')
-        self._output.restore()
 
     def _change(self) -> np.ndarray:
         if self.result.change is None:

@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
 
 from ..errors import InputError
-from ..segments import TAG_PREFIX, Segment
+from ..marks import run_mark
+from ..segments import Segment
 from .fingerprints import segment_fingerprints
 from .geometry import Node, matrix_from, placement, voxels_of
 from .inputs import SEGMENTATION_NODE, is_a
-from .layers import LABELMAP, Segments, by_layer, copies, new_segments, segments_of, set_segments
-
-# The next run replaces the segments that have the first tag, unless they no longer match the second.
-_OURS = f"{TAG_PREFIX}format"
-FINGERPRINT = f"{TAG_PREFIX}fingerprint"
+from .layers import LABELMAP, by_layer, copies, modifying, new_segments, segments_of, set_segments
+from .ownership import claim, disown, edited_ids, our_segments, run_of, set_run
 
 _GEOMETRY = slicer.vtkSegmentationConverter.GetReferenceImageGeometryParameterName()
 _GEOMETRY_ROLE = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
@@ -30,7 +27,7 @@ def write_labels(segmentation: Node, labels: np.ndarray, volume: Node, segments:
     shape = volume.GetImageData().GetDimensions()[::-1]
     if labels.shape != shape or labels.dtype.kind != "u":
         raise InputError(f"The labels must be unsigned and of shape {shape}, not {labels.dtype} of {labels.shape}.")
-    with slicer.util.NodeModify(segmentation):
+    with modifying(segmentation):
         _follow(segmentation, volume)
         set_segments(segmentation, new_segments(labels, volume, matrix_from(volume.GetIJKToRASMatrix), segments))
 
@@ -39,12 +36,8 @@ def edited_segments(output: Node | None) -> list[str]:
     """The names of the segments that an earlier run left in `output` and the user has since changed."""
     if not is_a(output, SEGMENTATION_NODE):
         return []
-    ours = _ours(segments_of(output))
-    return [ours[segment_id].GetName() for segment_id in _edited(ours)]
-
-
-def is_ours(segment: Any) -> bool:
-    return bool(segment.HasTag(_OURS))
+    ours = our_segments(output)
+    return [ours[segment_id].GetName() for segment_id in edited_ids(output, ours)]
 
 
 def check_segmentation(node: Node) -> None:
@@ -65,6 +58,7 @@ class SegmentationOutput:
         self._transform_id = node.GetTransformNodeID()
         self._geometry = node.GetSegmentation().GetConversionParameter(_GEOMETRY)
         self._volume_id = node.GetNodeReferenceID(_GEOMETRY_ROLE)
+        self._run = run_of(node)
         self._written: dict[str, str] = {}
 
     def write(
@@ -72,9 +66,9 @@ class SegmentationOutput:
     ) -> list[str]:
         """Replace the last run's segments, and return notes. `input_ids` are segments that this run has read."""
         present = segments_of(self.node)
-        ours = _ours(present)
+        ours = our_segments(self.node)
         # A run inside one of our segments, or guided by it, builds on that result; it does not supersede it.
-        spared = list(ours) if ours.keys() & set(input_ids) else [] if overwrite else _edited(ours)
+        spared = list(ours) if ours.keys() & set(input_ids) else [] if overwrite else edited_ids(self.node, ours)
         staying = {key: segment for key, segment in present.items() if key not in ours or key in spared}
         staying = copies(staying, without_others=True)
         painted = [layer for layer in by_layer(staying) if voxels_of(layer) is not None]
@@ -83,31 +77,35 @@ class SegmentationOutput:
         if painted:
             ijk_to_ras = self._from_space_of(volume) @ ijk_to_ras
         arriving = new_segments(labels, volume, ijk_to_ras, described)
-        for segment_id, fingerprint in segment_fingerprints(arriving).items():
-            arriving[segment_id].SetTag(FINGERPRINT, fingerprint)
-        notes = _hand_over([staying[key] for key in spared], {description.name for description in described})
+        for segment in staying.values():
+            disown(segment)
+        notes = _set_apart([staying[key] for key in spared], {description.name for description in described})
         (new_layer,) = by_layer(arriving)
         if not all(slicer.vtkOrientedImageDataResample.DoGeometriesMatch(new_layer, layer) for layer in painted):
             notes.append("The output's other segments lie on another grid. Slicer resamples them all to one on saving.")
 
         arriving = {_unused(segment_id, staying): segment for segment_id, segment in arriving.items()}
-        with slicer.util.NodeModify(self.node):
+        fingerprints = segment_fingerprints(arriving)
+        run = run_mark(fingerprints.values())
+        for segment_id, segment in arriving.items():
+            claim(segment, segment_id, fingerprints[segment_id], run)
+        with modifying(self.node):
             if not painted:
                 _follow(self.node, volume)
+            set_run(self.node, run)
             set_segments(self.node, staying | arriving)
-        self._written = segment_fingerprints(staying) | {key: _tag(new, FINGERPRINT) for key, new in arriving.items()}
+        self._written = segment_fingerprints(staying) | fingerprints
         return notes
 
     def add(self, inside: np.ndarray, volume: Node, described: Segment) -> str:
         """Add one of our segments on a layer of its own, in place of an unedited one with its ID. Returns the ID."""
-        present = segments_of(self.node)
-        edited = _edited(_ours(present))
-        segment_id = _unused(described.id, [key for key in present if key in edited or key not in _ours(present)])
+        present, ours = segments_of(self.node), our_segments(self.node)
+        segment_id = _unused(described.id, [*(present.keys() - ours.keys()), *edited_ids(self.node, ours)])
         ijk_to_ras = self._from_space_of(volume) @ matrix_from(volume.GetIJKToRASMatrix)
         (segment,) = new_segments(inside.view(np.uint8), volume, ijk_to_ras, [described]).values()
         (self._written[segment_id],) = segment_fingerprints({segment_id: segment}).values()
-        segment.SetTag(FINGERPRINT, self._written[segment_id])
-        with slicer.util.NodeModify(self.node):
+        claim(segment, segment_id, self._written[segment_id], run_of(self.node))
+        with modifying(self.node):
             if segment_id in present:
                 self.node.RemoveSegment(segment_id)
             self.node.GetSegmentation().AddSegment(segment, segment_id)
@@ -117,10 +115,11 @@ class SegmentationOutput:
         return segment_fingerprints(segments_of(self.node)) != self._written
 
     def restore(self) -> None:
-        with slicer.util.NodeModify(self.node):
+        with modifying(self.node):
             self.node.SetAndObserveTransformNodeID(self._transform_id)
             self.node.GetSegmentation().SetConversionParameter(_GEOMETRY, self._geometry)
             self.node.SetNodeReferenceID(_GEOMETRY_ROLE, self._volume_id)
+            set_run(self.node, self._run)
             set_segments(self.node, self._segments)
 
     def _from_space_of(self, volume: Node) -> np.ndarray:
@@ -139,26 +138,9 @@ def _follow(segmentation: Node, volume: Node) -> None:
     segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
 
 
-def _tag(segment: Any, name: str) -> str:
-    value = vtk.reference("")
-    segment.GetTag(name, value)
-    return value.get()
-
-
-def _ours(segments: Segments) -> Segments:
-    return {segment_id: segment for segment_id, segment in segments.items() if is_ours(segment)}
-
-
-def _edited(ours: Segments) -> list[str]:
-    now = segment_fingerprints(ours)
-    return [segment_id for segment_id, segment in ours.items() if _tag(segment, FINGERPRINT) != now[segment_id]]
-
-
-def _hand_over(segments: list[Any], new_names: set[str]) -> list[str]:
-    """Make segments the user's own, which no later run touches, and return a note that says so."""
+def _set_apart(segments: list[Any], new_names: set[str]) -> list[str]:
+    """Rename kept segments that could be taken for new ones, and return a note that lists all that are kept."""
     for segment in segments:
-        segment.RemoveTag(_OURS)
-        segment.RemoveTag(FINGERPRINT)
         if segment.GetName() in new_names:
             segment.SetName(f"{segment.GetName()} (kept)")
     names = [f'"{segment.GetName()}"' for segment in segments]

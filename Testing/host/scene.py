@@ -59,6 +59,68 @@ def start_scene():
 
 
 @contextlib.contextmanager
+def data_module_open():
+    """Not for the Segment Editor's own Undo, which also sends a display event ahead of its removals."""
+    scene = slicer.mrmlScene
+    tag = scene.AddObserver(scene.NodeAddedEvent, _watch_as_data_tree)
+    try:
+        yield
+    finally:
+        scene.RemoveObserver(tag)
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _watch_as_data_tree(_scene, _event, node):
+    """The Data module's tree hears of segments by their events, and looks up each that it lists on a display event."""
+    if not node.IsA("vtkMRMLSegmentationNode"):
+        return
+    listed = set()
+
+    def update(caller, _event=None):
+        listed.clear()
+        listed.update(caller.GetSegmentation().GetSegmentIDs() if caller.GetSegmentation() else ())
+
+    def look_up(caller, _event):
+        if gone := sorted(key for key in listed if not caller.GetSegmentation().GetSegment(key)):
+            raise LookupError(f"The Data module still lists {gone} of {caller.GetName()}.")
+
+    update(node)
+    for event in ("SegmentAdded", "SegmentRemoved", "SegmentModified"):
+        node.AddObserver(getattr(slicer.vtkSegmentation, event), update)
+    node.AddObserver(node.DisplayModifiedEvent, look_up)
+
+
+@contextlib.contextmanager
+def freed_on_close():
+    """Close the scene after the block, and fail if anything but Python still owns a data node added in it.
+
+    That is what becomes of the results of `GetNodesByClass`, `CreateNodeByClass`, `NewInstance` and their like.
+    """
+    scene, added = slicer.mrmlScene, []
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def remember(_scene, _event, node):
+        if node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLTableNode"):
+            added.append(weakly(node))
+
+    tag = scene.AddObserver(scene.NodeAddedEvent, remember)
+    try:
+        yield
+    finally:
+        scene.RemoveObserver(tag)
+    scene.Clear(0)
+    held = [node.GetName() for each in added if (node := each.Get()) and node.GetReferenceCount() > 1]
+    assert not held, f"Never freed: {held}"
+
+
+def weakly(vtk_object):
+    """Its `Get()` gives None once VTK has deleted the object. Python's own weak references see only the wrapper."""
+    reference = vtk.vtkWeakReference()
+    reference.Set(vtk_object)
+    return reference
+
+
+@contextlib.contextmanager
 def views():
     """Give the scene what a main window would.
 

@@ -1,7 +1,14 @@
 import pytest
 
 from Testing.host.fixtures import scene  # noqa: F401
+from Testing.host.scene import data_module_open, freed_on_close
 from Testing.nodes.building import CONTROL, IMAGE, add_volume
+
+
+@pytest.fixture(autouse=True)
+def watched(scene):  # noqa: F811
+    with data_module_open(), freed_on_close():
+        yield
 
 
 @pytest.fixture
