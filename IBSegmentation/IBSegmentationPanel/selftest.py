@@ -2,19 +2,22 @@
 
 import contextlib
 import time
-import unittest
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import slicer
+from slicer.i18n import tr as _
 
+from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.phantom import head_pair
+
+from .reports import Report
 
 TIME_LIMIT_SECONDS = 120
 
 
-def check_panel(test: unittest.TestCase) -> None:
+def check_panel(test: Any) -> None:
     module_widget = slicer.util.getModuleWidget("IBSegmentation")
 
     def find(name: str) -> Any:
@@ -49,9 +52,14 @@ def check_panel(test: unittest.TestCase) -> None:
         press("undo")
 
     test.assertEqual(len(segments), len(head.names))
-    for label, (name, found) in enumerate(zip(head.names, segments, strict=True), start=1):
-        true = head.labels == label
-        test.assertGreater(2 * np.sum(found & true) / (found.sum() + true.sum()), 0.9, f"Dice of {name}")
+    scores = {name: dice(segments[index], head.labels == index + 1) for index, name in enumerate(head.names)}
+    test.assertGreater(min(scores.values()), 0.9, f"Dice: {scores}")
+    passed = _("The self-test passed: {count} tissues found, each with a Dice of {dice:.2f} or more.").format(
+        count=len(scores), dice=np.floor(100 * min(scores.values())) / 100
+    )
+    module_widget.presenter.report = Report(passed)
+    module_widget.presenter.on_change()
+    test.delayDisplay(passed)
 
 
 @contextlib.contextmanager

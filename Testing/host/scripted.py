@@ -54,6 +54,9 @@ class ScriptedLoadableModuleLogic:
 
 
 class ScriptedLoadableModuleTest(unittest.TestCase):
+    def delayDisplay(self, _message):
+        slicer.app.processEvents()
+
     def runTest(self):
         """Like Slicer, run every method with "test" anywhere in its name, and skip `addCleanup` callbacks."""
         for name in dir(self):
