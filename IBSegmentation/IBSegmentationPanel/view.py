@@ -14,7 +14,19 @@ from .choices import CHANNELS, DEFAULT_PRESET, INTRAOPERATIVE, NO_PRESET, NODE_C
 from .controls import control_for, declared
 from .presenter import Presenter
 from .sliders import Sliders
-from .widgets import Form, Wiring, column_of, connect, message_label, named, row_of, section, show_entries, show_message
+from .widgets import (
+    Form,
+    Wiring,
+    column_of,
+    connect,
+    fit_messages,
+    message_label,
+    named,
+    row_of,
+    section,
+    show_entries,
+    show_message,
+)
 
 P = TypeVar("P", bound=Presenter)
 
@@ -39,14 +51,17 @@ class View(Generic[P]):
         self._timer = qt.QTimer()
         self._timer.interval = 0
         connect(self._timer, "timeout()", self._poll)
+        self._fitter = qt.QTimer()  # runs once the layouts have settled
+        connect(self._fitter, "timeout()", lambda: fit_messages(self.widget) or self._fitter.stop())
         presenter.on_change = self._draw
         self._draw()
 
     def close(self) -> None:
         self._wiring.drawing = True
         self._presenter.close()
-        self._timer.stop()
-        self._timer.disconnect("timeout()")
+        for timer in (self._timer, self._fitter):
+            timer.stop()
+            timer.disconnect("timeout()")
         for selector in self._selectors.values():
             selector.setMRMLScene(None)
 
@@ -139,6 +154,7 @@ class View(Generic[P]):
             self._form.show_only(rows)
             self._expert_form.show_only(rows)
             self._draw_run()
+            self._fitter.start()
         finally:
             self._wiring.drawing = False
 

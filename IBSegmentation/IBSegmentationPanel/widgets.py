@@ -36,6 +36,22 @@ def show_message(label: Any, text: str, warning: bool = False) -> None:
     label.visible = bool(text)
 
 
+def fit_messages(panel: Any) -> bool:
+    """Make each message insist on the height that its lines need, and say whether that changed anything.
+
+    Wrapping alone is not enough: once a module has been opened twice, Slicer keeps the first height it was told.
+    """
+    changed = False
+    for child in panel.children():
+        if child.inherits("QLabel") and child.wordWrap and child.visible:
+            former, child.minimumHeight = child.minimumHeight, 0
+            child.minimumHeight = max(child.heightForWidth(child.width), 0)
+            changed |= child.minimumHeight != former
+        elif child.className() == "QWidget":
+            changed |= fit_messages(child)
+    return changed
+
+
 def show_value(box: Any, value: float) -> None:
     # Setting an unchanged value would rewrite the text while the user types it.
     if box.value != value:

@@ -52,6 +52,31 @@ class qSlicerScriptedLoadableModuleWidget(QtWidgets.QWidget):
             call_and_report(hook)
 
 
+class ModulePanel(QtWidgets.QScrollArea):
+    """The scrolling place of a module's widget in the main window."""
+
+    def __init__(self):
+        super().__init__()
+        self.setWidgetResizable(True)
+        contents = QtWidgets.QWidget()
+        self._layout, self._abandoned = QtWidgets.QVBoxLayout(contents), []
+        self._layout.setSizeConstraint(QtWidgets.QLayout.SizeConstraint.SetMinAndMaxSize)
+        self._layout.addStretch(0)
+        self.setWidget(contents)
+        self.resize(480, 400)
+        self.show()
+
+    def add(self, widget):
+        self._layout.insertWidget(0, widget, 1)
+        widget.enter()
+
+    def remove(self, widget):
+        widget.exit()
+        # Slicer never deletes this item, so Qt goes on telling it, and not its successor, of each new size.
+        self._abandoned.append(self._layout.takeAt(0))
+        widget.setParent(None)
+
+
 class qSlicerScriptedLoadableModule(QtCore.QObject):
     """A module file, executed by path as a top-level module with its own folder alone added to `sys.path`."""
 

@@ -38,7 +38,7 @@ QT_CLASSES = {
         properties="enabled:bool visible:bool toolTip:QString accessibleName:QString styleSheet:QString "
         "minimumHeight:int maximumHeight:int",
         read_only="width:int",
-        methods="layout()",
+        methods="layout() heightForWidth(int)",
     ),
     "QFrame": Members("QWidget"),
     "QLabel": Members(

@@ -10,8 +10,9 @@ from PySide6 import QtCore
 
 from IBSegmentationLib import nodes
 from IBSegmentationLib.settings import METHODS
+from Testing.host.application import ModulePanel
 from Testing.host.scene import recorded_faults
-from Testing.panel.helpers import add_segmentation, labels_in, node_ids, output_of, set_number
+from Testing.panel.helpers import add_segmentation, labels_in, node_ids, output_of, presenter, set_number
 
 
 def workers():
@@ -221,6 +222,7 @@ def test_the_self_test_passes_and_restores_the_users_scene(user, head):
     user.choose("output", None)
     before = node_ids()
     user.module.source.IBSegmentationTest().runTest()
+    assert user.reads("report").startswith("The self-test passed: 4 tissues")
     assert node_ids() == before
     assert output.GetDisplayVisibility()
     assert (user.reads("volume"), user.reads("regions"), output_of(user)) == ("Phantom T2", "7", None)
@@ -236,3 +238,26 @@ def test_an_unexpected_error_in_the_worker_is_shown_and_logged(user, head, gate,
     assert "MemoryError" in user.reads("report")
     assert "run_out_of_memory" in faults[0]
     assert user.find("apply").isEnabled()
+
+
+@pytest.mark.parametrize("reload", [False, True])
+def test_long_notes_do_not_crush_the_rows_of_a_module_that_is_opened_again(user, reload):
+    from IBSegmentationPanel.reports import Report
+
+    panel = ModulePanel()
+    panel.add(user.window)
+    panel.remove(user.window)
+    panel.add(user.window)
+    if reload:
+        user.module.reload_widget()
+    heights = []
+    for count in (0, 12, 1):
+        presenter().report = Report("Done.", ("A long note. " * 30,) * count)
+        presenter().on_change()
+        for _ in range(10):
+            notes = user.find("notes")
+        heights.append(user.window.height())
+        assert user.window.height() >= user.window.heightForWidth(user.window.width())
+        assert not count or notes.height() >= notes.heightForWidth(notes.width())
+    panel.remove(user.window)
+    assert heights[0] < heights[2] < heights[1]
