@@ -19,6 +19,7 @@ _CHECKOUT = Path(__file__).resolve().parents[1]
 if (_CHECKOUT / "IBSegmentationLib").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.append(str(_CHECKOUT))
 
+_BEFORE_THE_DATA_MODULE = 100.0  # an observer's priority
 _SAMPLES = {"IBPhantom": "add_phantom", "IBResection": "add_resection"}
 
 
@@ -44,7 +45,7 @@ class IBSegmentation(ScriptedLoadableModule):
         import qSlicerSegmentationsEditorEffectsPythonQt as effects
         import SampleData
 
-        slicer.mrmlScene.AddObserver(slicer.vtkMRMLScene.EndImportEvent, _on_scene_loaded)
+        slicer.mrmlScene.AddObserver(slicer.vtkMRMLScene.EndImportEvent, _on_scene_loaded, _BEFORE_THE_DATA_MODULE)
 
         effect = effects.qSlicerSegmentEditorScriptedEffect(None)
         effect.setPythonSource((Path(__file__).parent / "IBSegmentationEffect" / "IBSegmentationEffect.py").as_posix())
@@ -63,7 +64,7 @@ class IBSegmentation(ScriptedLoadableModule):
 
 
 def _on_scene_loaded(*_event: object) -> None:
-    from IBSegmentationPanel.scene import clear_saved_preview
+    from IBSegmentationPanel.saving import clear_saved_preview
 
     clear_saved_preview()
 

@@ -10,7 +10,8 @@ from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk
 
 from .charts import Chart, Series
-from .scene import Loans, add_temporary, remove
+from .saving import SavedLoans
+from .scene import add_temporary, remove
 
 _Series = slicer.vtkMRMLPlotSeriesNode
 _STYLES = {
@@ -25,7 +26,7 @@ class Plot:
 
     def __init__(self) -> None:
         self.node: Any = None
-        self._loans = Loans()
+        self._loans = SavedLoans()
         self._parts: list[Any] = []
 
     def show(self, chart: Chart | None) -> None:

@@ -11,7 +11,8 @@ from IBSegmentationLib.settings import CHANGED_ABOVE
 
 from .colours import recoloured
 from .fitting import Cut
-from .scene import HIDDEN_BY_PREVIEW, Loans, add_temporary, in_scene, remove, slice_views
+from .saving import SavedLoans
+from .scene import Loans, add_temporary, in_scene, remove, slice_views
 
 # For each map, its colours, and the values that are worth showing: where it has changed, and where it is in doubt.
 _MAP_LOOKS = {
@@ -27,11 +28,10 @@ class Preview:
 
     def __init__(self) -> None:
         self.node: Any = None
-        self._loans = Loans()
+        self._loans = SavedLoans()
         self.faint = False
         self.taken_colours: list[Any] = []
         self._display: Any = None  # outlives the node if the user deletes that
-        self._hidden: list[Any] = []
         self._cut: Cut | None = None
         self._map: Any = None
         self._map_values: Any = None
@@ -44,9 +44,7 @@ class Preview:
             self._display = self.node.GetDisplayNode()
             show_behind(volume, self._loans)
         for node in covered:
-            if hide(node, self._loans):
-                node.GetDisplayNode().SetAttribute(HIDDEN_BY_PREVIEW, "1")
-                self._hidden.append(node.GetDisplayNode())
+            hide(node, self._loans)
         if cut is not self._cut:
             self.node.RemoveClosedSurfaceRepresentation()
             nodes.write_labels(self.node, cut.result.labels, volume, recoloured(cut.segments, self.taken_colours))
@@ -60,8 +58,6 @@ class Preview:
 
     def remove(self) -> None:
         self._loans.give_back()
-        while self._hidden:
-            self._hidden.pop().RemoveAttribute(HIDDEN_BY_PREVIEW)
         shown = (self.node, self._display, self._map)
         self.node = self._display = self._cut = self._map = self._map_values = None
         remove(*shown)

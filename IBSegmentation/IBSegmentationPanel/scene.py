@@ -9,9 +9,8 @@ import vtk
 Scene = slicer.vtkMRMLScene
 
 # Observer priorities, to hear of a change before or after the node selectors do.
-_FIRST, _LAST = 100.0, -100.0
-HIDDEN_BY_PREVIEW = "IBSegmentation.hiddenByPreview"
-_TEMPORARY = "IBSegmentation.temporary"
+FIRST, LAST = 100.0, -100.0
+TEMPORARY = "IBSegmentation.temporary"
 _CONTENT_EVENTS = (
     vtk.vtkCommand.ModifiedEvent,
     slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
@@ -42,12 +41,12 @@ class SceneWatcher:
         self._removed: list[Any] = []
         self._observers = slicer.util.VTKObservationMixin()
         for event, callback, priority in (
-            (Scene.StartCloseEvent, lambda *_: listener.on_scene_closing(), _FIRST),
-            (Scene.StartBatchProcessEvent, self._on_batch_started, _FIRST),
-            (Scene.EndBatchProcessEvent, self._on_batch_ended, _LAST),
-            (Scene.NodeAboutToBeRemovedEvent, self._on_node_leaving, _FIRST),
-            (Scene.NodeRemovedEvent, self._on_node_left, _LAST),
-            (Scene.NodeAddedEvent, self._on_node_added, _LAST),
+            (Scene.StartCloseEvent, lambda *_: listener.on_scene_closing(), FIRST),
+            (Scene.StartBatchProcessEvent, self._on_batch_started, FIRST),
+            (Scene.EndBatchProcessEvent, self._on_batch_ended, LAST),
+            (Scene.NodeAboutToBeRemovedEvent, self._on_node_leaving, FIRST),
+            (Scene.NodeRemovedEvent, self._on_node_left, LAST),
+            (Scene.NodeAddedEvent, self._on_node_added, LAST),
         ):
             self._observers.addObserver(slicer.mrmlScene, event, callback, priority=priority)
 
@@ -110,14 +109,14 @@ def add_temporary(class_name: str, name: str) -> Any:
     """A node that is not saved with the scene and, where Slicer allows, not listed."""
     node = getattr(slicer, class_name)()
     node.SetName(name)
-    node.SetAttribute(_TEMPORARY, "1")
+    node.SetAttribute(TEMPORARY, "1")
     node.SetSaveWithScene(False)
     # The Data module logs an error for each segment of a hidden segmentation.
     node.SetHideFromEditors(class_name != "vtkMRMLSegmentationNode")
     slicer.mrmlScene.AddNode(node)
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     if item := hierarchy.GetItemByDataNode(node):
-        hierarchy.SetItemAttribute(item, _TEMPORARY, "1")
+        hierarchy.SetItemAttribute(item, TEMPORARY, "1")
     if node.IsA("vtkMRMLDisplayableNode"):
         node.CreateDefaultDisplayNodes()
         node.GetDisplayNode().SetSaveWithScene(False)
@@ -125,7 +124,7 @@ def add_temporary(class_name: str, name: str) -> Any:
 
 
 def is_temporary(node: Any) -> bool:
-    return node is not None and bool(node.GetAttribute(_TEMPORARY))
+    return node is not None and bool(node.GetAttribute(TEMPORARY))
 
 
 def in_scene(node: Any) -> bool:
@@ -165,28 +164,3 @@ class Loans:
             if in_scene(node) and getattr(node, f"Get{name}")() == lent:
                 gone = name.endswith("ID") and not (former and slicer.mrmlScene.GetNodeByID(former))
                 getattr(node, f"Set{name}")(None if gone else former)
-
-
-def clear_saved_preview() -> None:
-    """For a scene that was saved during a preview. Slicer gives no notice of saving, so this follows loading."""
-    for display in slicer.util.getNodesByClass("vtkMRMLSegmentationDisplayNode"):
-        if display.GetAttribute(HIDDEN_BY_PREVIEW):
-            display.RemoveAttribute(HIDDEN_BY_PREVIEW)
-            display.SetVisibility(True)
-
-    # The loaded entries of the Data module cannot be reached until the batch ends.
-    def on_batch_ended(scene: Any, _event: str) -> None:
-        scene.RemoveObserver(tag)
-        _remove_entries_of_previews(slicer.vtkMRMLSubjectHierarchyNode.ResolveSubjectHierarchy(scene))
-
-    tag = slicer.mrmlScene.AddObserver(Scene.EndBatchProcessEvent, on_batch_ended, _LAST)
-
-
-def _remove_entries_of_previews(hierarchy: Any) -> None:
-    """Slicer saves the Data module's entry even for a node that it does not save."""
-    items = vtk.vtkIdList()
-    hierarchy.GetItemChildren(hierarchy.GetSceneItemID(), items, True)
-    listed = map(items.GetId, range(items.GetNumberOfIds()))
-    for item in [item for item in listed if hierarchy.HasItemAttribute(item, _TEMPORARY)]:
-        if not hierarchy.GetItemDataNode(item):
-            hierarchy.RemoveItem(item)

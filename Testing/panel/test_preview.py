@@ -11,6 +11,7 @@ from IBSegmentationLib import nodes
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.result import Result
 from IBSegmentationLib.settings import METHODS
+from Testing.host.data_tree import SEGMENT_ID, data_tree
 from Testing.host.plot_view import shown_chart
 from Testing.panel.helpers import (
     add_segmentation,
@@ -250,7 +251,8 @@ def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, gu
     guided.wait()
     shown = labels_in(preview_node(), head.volume)
     name, entries = preview_node().GetName(), scene.GetSubjectHierarchyNode
-    entries().CreateHierarchyItem(entries().GetItemByName(name), "Its segment", "VirtualBranch")  # as Slicer does
+    entry = entries().CreateHierarchyItem(entries().GetItemByName(name), "Its segment", "VirtualBranch")
+    entries().SetItemAttribute(entry, SEGMENT_ID, "IBSegmentation_1")  # as Slicer does
     assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
     equal(labels_in(preview_node(), head.volume), shown)
     assert not output_of(guided).GetDisplayVisibility()
@@ -262,7 +264,8 @@ def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, gu
 
     scene.Clear(0)
     assert presenter().fit is None
-    assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), clear)
+    with data_tree():
+        assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), clear)
     assert not any(map(entries().GetItemByName, (name, "Its segment")))
     assert slicer.util.getNodesByClass("vtkMRMLSegmentationNode") == [output_of(guided)]
     assert entries().GetItemByDataNode(output_of(guided))
@@ -272,6 +275,34 @@ def test_a_scene_saved_during_a_preview_has_none_of_it_and_runs_again(window, gu
     assert guided.reads("classes") == "3"
     guided.press("preview")
     equal(labels_in(preview_node(), guided.find("volume").currentNode()), shown)
+
+
+@pytest.mark.parametrize("previewing", [False, True])
+@pytest.mark.parametrize("clear", [False, True])
+def test_a_scene_saved_with_a_plot_loads_with_its_own_layout_and_overlay(
+    window, guided, head, scene, tmp_path, clear, previewing
+):
+    window.layers.SetSingletonTag("Red")
+    window.layout.SetViewArrangement(window.layout.SlicerLayoutFourUpView)
+    guided.choose("overlay", "confidence")
+    guided.choose("plot", "curve")
+    guided.apply()
+    overlay = scene.GetNodeByID(window.layers.GetForegroundVolumeID()).GetName()
+    if previewing:
+        guided.drag("count_slider", 2)
+        guided.wait()
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"))
+    assert window.layout.GetViewArrangement() == window.layout.SlicerLayoutFourUpPlotView
+
+    scene.Clear(0)
+    slicer.util.addVolumeFromArray(np.zeros((2, 2, 2), np.uint8))  # takes an ID that the saved scene uses
+    with data_tree():
+        assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"), clear)
+    layout, layers = map(scene.GetFirstNodeByClass, ("vtkMRMLLayoutNode", "vtkMRMLSliceCompositeNode"))
+    assert layout.GetViewArrangement() == layout.SlicerLayoutFourUpView
+    assert scene.GetNodeByID(layers.GetForegroundVolumeID()).GetName() == overlay
+    assert output_of(guided).GetDisplayVisibility()
+    assert all(node.GetSingletonTag() for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode"))
 
 
 def test_undo_takes_back_one_apply(window, guided, head):
