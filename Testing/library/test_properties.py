@@ -10,11 +10,12 @@ from hypothesis.extra import numpy as arrays
 from scipy import ndimage
 
 import IBSegmentationLib as ib
+from IBSegmentationLib.phantom import head_pair
 from IBSegmentationLib.settings import settings_of
 from Testing.calls import CALLS
 
 from . import reference
-from .methods import class_methods, every_method
+from .methods import class_methods, every_method, raw_and_refined
 
 RAW = {"refine": False, "padding": None}
 seeded = settings(max_examples=20, derandomize=True, deadline=None, database=None)
@@ -59,34 +60,52 @@ def test_the_reported_mir_is_that_of_the_labels(pair, count):
 
 
 @every_method
+@raw_and_refined
 @seeded
 @given(
     pair=pairs(), count=counts, scale=st.floats(1e-6, 1e6), shift=st.floats(-1e3, 1e3), bins=st.sampled_from([None, 16])
 )
-def test_rescaling_and_shifting_change_nothing(segment, pair, count, scale, shift, bins):
+def test_rescaling_and_shifting_change_nothing(segment, refine, pair, count, scale, shift, bins):
     image, control = pair
-    expected, found = (segment(each, control, count, bins=bins, **RAW) for each in (image, (image + shift) * scale))
+    keywords = {"bins": bins} | ({} if refine else RAW)
+    expected, found = (segment(each, control, count, **keywords) for each in (image, (image + shift) * scale))
     # Regions of exactly equal mean may swap numbers.
     assert ib.metrics.rand_index(found.labels, expected.labels) == 1
+
+
+def agreement_after_flipping(segment, pair, count, axis, **keywords):
+    flipped = segment(*(np.flip(each, axis) for each in pair), count, **keywords)
+    return np.mean(np.flip(flipped.labels, axis) == segment(*pair, count, **keywords).labels)
 
 
 @pytest.mark.parametrize("method", ["one-sided", "co-cluster"])
 @seeded
 @given(pair=pairs(), count=counts, axis=st.integers(0, 1))
 def test_flipping_flips_the_classes(method, pair, count, axis):
-    flipped = CALLS[method](*(np.flip(each, axis) for each in pair), count, bins=16, **RAW)
-    assert np.array_equal(np.flip(flipped.labels, axis), CALLS[method](*pair, count, bins=16, **RAW).labels)
+    assert agreement_after_flipping(CALLS[method], pair, count, axis, bins=16, **RAW) == 1
 
 
 @class_methods
+@raw_and_refined
+@pytest.mark.parametrize("shape", [(24, 28, 32), (25, 29, 33)], ids=["even", "odd"])
 @pytest.mark.parametrize("axis", range(3))
-def test_flipping_flips_the_classes_of_an_image_without_ties(segment, axis):
+def test_flipping_flips_the_classes_of_an_image_without_ties(segment, refine, shape, axis):
     random = np.random.default_rng(axis)
-    image = ndimage.gaussian_filter(random.normal(size=(24, 28, 32)), 3)
+    image = ndimage.gaussian_filter(random.normal(size=shape), 3)
     pair = image + random.normal(0, 0.01, image.shape), np.abs(image - 0.01)
     stop = {"split_regions": 60} if segment is CALLS["histogram"] else {}
-    flipped = segment(*(np.flip(each, axis) for each in pair), 4, **stop, **RAW)
-    assert np.array_equal(np.flip(flipped.labels, axis), segment(*pair, 4, **stop, **RAW).labels)
+    agreement = agreement_after_flipping(segment, pair, 4, axis, **stop, **({} if refine else RAW))
+    # Refining settles every other voxel first, and reversing a side of even length can swap the two turns.
+    swaps_turns = refine and shape[axis] % 2 == 0
+    assert agreement > 0.99 if swaps_turns else agreement == 1
+
+
+@every_method
+@pytest.mark.parametrize("axis", range(3))
+def test_flipping_a_head_changes_almost_nothing_by_default(segment, axis):
+    """Not nothing: of two equally good cuts of a box, the first along the axis is taken."""
+    head = head_pair(31)
+    assert agreement_after_flipping(segment, (head.image.voxels, head.control.voxels), 4, axis) > 0.99
 
 
 @every_method
@@ -114,25 +133,50 @@ def any_value(setting):
     return numbers | st.none()
 
 
+DTYPES = arrays.integer_dtypes() | arrays.unsigned_integer_dtypes() | arrays.floating_dtypes()
+
+
+def assert_valid(result, image):
+    assert result.labels.shape == image.shape
+    assert set(np.unique(result.labels)) - {0} == set(range(1, result.count + 1))
+    assert not result.labels[~np.isfinite(image)].any()
+    assert 0 <= result.mir <= 1 and 0 <= result.efficiency <= 1 + 1e-9
+    assert result.statistics.voxels.sum() == np.count_nonzero(result.labels)
+    for each in (result.confidence, result.change):
+        assert each is None or np.all((each >= 0) & (each <= 1))
+
+
 @pytest.mark.parametrize("method", CALLS)
-@settings(seeded, max_examples=150)
-@given(data=st.data())
-def test_any_array_gives_valid_labels_or_an_input_error(method, data):
-    shape = data.draw(arrays.array_shapes(min_dims=2, max_dims=3, max_side=7))
-    dtypes = (
-        arrays.boolean_dtypes() | arrays.integer_dtypes() | arrays.unsigned_integer_dtypes() | arrays.floating_dtypes()
-    )
-    image, control = (data.draw(arrays.arrays(dtypes, shape)) for _ in range(2))
-    chosen = data.draw(st.lists(st.sampled_from(settings_of(method)[1:]), max_size=3))
-    keywords = {setting.name: data.draw(any_value(setting)) for setting in chosen}
-    keywords["mask"] = data.draw(st.none() | arrays.arrays(bool, shape, fill=st.just(True)))
-    count = data.draw(st.none() | st.integers(1, 4))
-    with suppress(ib.InputError):
-        result = CALLS[method](image, control, count, **keywords)
-        assert result.labels.shape == shape
-        assert set(np.unique(result.labels)) - {0} == set(range(1, result.count + 1))
-        assert not result.labels[~np.isfinite(image)].any()
-        assert 0 <= result.mir <= 1 and 0 <= result.efficiency <= 1 + 1e-9
-        assert result.statistics.voxels.sum() == np.count_nonzero(result.labels)
-        for each in (result.confidence, result.change):
-            assert each is None or np.all((each >= 0) & (each <= 1))
+@settings(seeded, max_examples=50)
+@given(pair=pairs(), dtypes=st.tuples(DTYPES, DTYPES), count=st.none() | st.integers(1, 4), data=st.data())
+def test_a_sound_image_is_never_refused(method, pair, dtypes, count, data):
+    image, control = (each.astype(dtype) for each, dtype in zip(pair, dtypes, strict=True))
+    options = [setting for setting in settings_of(method) if setting.kind in (bool, str)]
+    keywords = {setting.name: data.draw(any_value(setting)) for setting in options}
+    mask = np.ones(image.shape, bool)
+    mask.flat[data.draw(st.integers(0, image.size - 1))] = False
+    result = CALLS[method](image, control, count, mask=mask, padding=None, **keywords)
+    assert_valid(result, image)
+    assert np.array_equal(result.labels > 0, mask)
+
+
+@pytest.mark.parametrize("method", CALLS)
+def test_any_array_gives_valid_labels_or_an_input_error(method):
+    accepted = []
+
+    @settings(seeded, max_examples=150)
+    @given(data=st.data())
+    def check(data):
+        shape = data.draw(arrays.array_shapes(min_dims=2, max_dims=3, max_side=7))
+        image, control = (data.draw(arrays.arrays(arrays.boolean_dtypes() | DTYPES, shape)) for _ in range(2))
+        chosen = data.draw(st.lists(st.sampled_from(settings_of(method)[1:]), max_size=3))
+        keywords = {setting.name: data.draw(any_value(setting)) for setting in chosen}
+        keywords["mask"] = data.draw(st.none() | arrays.arrays(bool, shape, fill=st.just(True)))
+        count = data.draw(st.none() | st.integers(1, 4))
+        with suppress(ib.InputError):
+            assert_valid(CALLS[method](image, control, count, **keywords), image)
+            accepted.append(shape)
+
+    check()
+    # Most of these arrays are constant or tiny, and rightly refused.
+    assert len(accepted) >= 10

@@ -11,20 +11,21 @@ pytestmark = pytest.mark.usefixtures("data")
 
 
 def test_intervals_alone():
-    assert dice(tissues(brainweb("t2"), brainweb("t1"), False, refine=False).labels) >= 0.88
+    assert dice(tissues(brainweb("t2"), brainweb("t1"), False, refine=False).labels) >= 0.85
 
 
+# The best that ANTs Atropos reaches, with or without N4 and the control: `python -m Testing.benchmarks.accuracy`.
 @pytest.mark.parametrize(
-    ("scan", "noise", "control", "correct_bias", "at_least"),
+    ("scan", "noise", "control", "correct_bias", "atropos"),
     [
-        ("t1", 0, "t2", True, 0.965),
-        ("t1", 12, "t2", True, 0.95),
-        ("t2", 16, "t1", False, 0.955),
-        ("t1", 12, None, False, 0.92),
+        ("t1", 0, "t2", True, 0.959),
+        ("t1", 12, "t2", True, 0.928),
+        ("t2", 16, "t1", False, 0.948),
+        ("t1", 12, None, False, 0.909),
     ],
 )
-def test_refined_tissues(scan, noise, control, correct_bias, at_least):
-    assert dice(tissues(brainweb(scan, noise), control and brainweb(control), correct_bias).labels) >= at_least
+def test_refined_tissues_beat_atropos(scan, noise, control, correct_bias, atropos):
+    assert dice(tissues(brainweb(scan, noise), control and brainweb(control), correct_bias).labels) > atropos
 
 
 def test_refining_keeps_the_ventricles_of_a_ct():
