@@ -90,15 +90,29 @@ class Match:
 
     def tables(self, poses: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
         """For each pose, the joint counts of the points at which the target has data."""
-        height, width = int(self.classes.max()) + 1, self.target.count + 1
-        rows = self.classes.astype(np.intp) * width
-        tables = np.empty((len(poses), height, width), np.intp)
-        for span in spans(len(poses), BLOCK // 2 // len(rows)):
+        tables = []
+        for span in spans(len(poses), BLOCK // 2 // len(self.points)):
             progress(span.start / len(poses))
-            cells = rows + np.arange(span.stop - span.start)[:, None] * (height * width)
-            cells += self.target.at(poses[span], self.points)
-            tables[span] = np.bincount(cells.ravel(), minlength=tables[span].size).reshape(-1, height, width)
-        return tables[:, 1:, 1:]
+            tables.append(self._counted(self.target.at(poses[span], self.points)))
+        return np.concatenate(tables)
+
+    def gains(self, poses: np.ndarray, base: np.ndarray, fewest: int) -> np.ndarray:
+        """How much more each pose shares than `base`; NaN if under `fewest` points have data under both.
+
+        Only those points count, so that it is the anatomy that decides, and never where the volumes end.
+        """
+        there, here = self.target.at(poses, self.points), self.target.at(base[None], self.points)
+        both = (there != NO_DATA) & (here != NO_DATA)
+        after, before = (shared(self._counted(each * both), beyond_chance=True) for each in (there, here))
+        return np.where(both.sum(axis=1) >= fewest, after - before, np.nan)
+
+    def _counted(self, targets: np.ndarray) -> np.ndarray:
+        """A table for each row of the target's classes at the points."""
+        height, width = int(self.classes.max()) + 1, self.target.count + 1
+        cells = self.classes.astype(np.intp) * width + np.arange(len(targets))[:, None] * (height * width)
+        cells += targets
+        counts = np.bincount(cells.ravel(), minlength=len(targets) * height * width)
+        return counts.reshape(-1, height, width)[:, 1:, 1:]
 
     def scores(self, poses: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
         """NMI - 1 beyond chance, discounted where the overlap is small, since a sliver can match by accident."""
