@@ -1,8 +1,10 @@
 """Registration, for `--align` and `ibseg register`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import SimpleITK as sitk
@@ -16,13 +18,17 @@ from .terminal import silenced
 if TYPE_CHECKING:
     from ..registration import Registration
 
+# Whether to register. Only "anyway" applies a pose that is not confident.
+Align = bool | Literal["anyway"]
+
 
 def align(
-    image: Volume, controls: list[Volume], guide: Volume | None, progress: Progress
+    image: Volume, controls: list[Volume], guide: Volume | None, progress: Progress, *, anyway: bool
 ) -> tuple[list[Volume], list[dict[str, Any]]]:
     """The controls where they line up with the image, and an entry for each registration.
 
-    With a `guide`, that alone is registered, and the controls move with it.
+    With a `guide`, that alone is registered, and the controls move with it. A pose that is not confident moves
+    nothing, unless it is asked for `anyway`.
     """
     from ..registration import register_volumes
 
@@ -37,12 +43,42 @@ def align(
         register_volumes(image, volume, progress=progress.part(index / len(moving), (index + 1) / len(moving)))
         for index, volume in enumerate(moving)
     ]
-    moved_controls = list(map(moved, controls, found * len(controls) if guide else found))
-    return moved_controls, list(map(registration_entry, moving, found))
+    entries = [_applied(volume, each, anyway) for volume, each in zip(moving, found, strict=True)]
+    matrices = [np.array(entry["moving_to_fixed_ras"]) for entry in entries]
+    return list(map(moved, controls, matrices * len(controls) if guide else matrices)), entries
 
 
-def moved(volume: Volume, found: "Registration") -> Volume:
-    return replace(volume, ijk_to_ras=found.moving_to_fixed_ras @ volume.ijk_to_ras)
+def _applied(moving: Volume, found: "Registration", anyway: bool) -> dict[str, Any]:
+    """The entry for what is done with a pose."""
+    entry = registration_entry(moving, found) | {"withheld": False}
+    if found.confident or anyway or np.array_equal(found.moving_to_fixed_ras, np.eye(4)):
+        return entry
+    note = (
+        f"Not confident, so {moving.name} was left where it lies. "
+        "Look at the pose with ibseg register, or apply it with --align-anyway."
+    )
+    return entry | {
+        "withheld": True,
+        "moving_to_fixed_ras": np.eye(4).tolist(),
+        "nmi_after": entry["nmi_before"],
+        "notes": [*found.notes, note],
+    }
+
+
+@contextmanager
+def doubts_in_errors(entries: list[dict[str, Any]]) -> Iterator[None]:
+    """Adds to an error why a control was not moved, which may well be its cause."""
+    try:
+        yield
+    except InputError as error:
+        doubts = [entry["notes"][-1] for entry in entries if entry["withheld"]]
+        if not doubts:
+            raise
+        raise InputError(" ".join([str(error), *doubts])) from error
+
+
+def moved(volume: Volume, motion_ras: np.ndarray) -> Volume:
+    return replace(volume, ijk_to_ras=motion_ras @ volume.ijk_to_ras)
 
 
 def registration_entry(moving: Volume, found: "Registration") -> dict[str, Any]:

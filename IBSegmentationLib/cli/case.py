@@ -12,7 +12,7 @@ from ..pipeline import Outcome, segment_volumes
 from ..progress import Callback, Progress
 from ..settings import method_named, resolve
 from ..volumes import Volume
-from .aligning import align
+from .aligning import Align, align, doubts_in_errors
 from .images import VOLUME_SUFFIXES, check_format_holds, suffix_of, write_image
 from .options import in_option_terms, options_in_errors
 from .outputs import Writer, check_outputs, write_all
@@ -30,7 +30,7 @@ class Case:
     controls: tuple[Source, ...] = ()
     mask: Path | None = None
     mask_segments: tuple[str, ...] = ()
-    align: bool = False
+    align: Align = False
     align_by: Path | None = None
     control_output: Path | None = None
     change_map: Path | None = None
@@ -119,8 +119,11 @@ def segment_case(case: Case, scans: Scans, progress: Progress) -> tuple[dict[str
     with options_in_errors():
         if case.align or scans.guide:
             guide = scans.guide.volume if scans.guide else None
-            controls, motions = align(scans.images[0].volume, controls, guide, progress.part(0, 0.6))
+            controls, motions = align(
+                scans.images[0].volume, controls, guide, progress.part(0, 0.6), anyway=case.align == "anyway"
+            )
             progress = progress.part(0.6, 1)
+    with doubts_in_errors(motions), options_in_errors():
         outcomes = segment_volumes(
             case.method,
             [scan.volume for scan in scans.images],

@@ -44,6 +44,13 @@ def add_settings(parser: argparse.ArgumentParser, method: str | None) -> None:
 
 def add_alignment(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--align", action="store_true", help="Register the control to the image first, rigidly.")
+    group.add_argument(
+        "--align-anyway",
+        action="store_const",
+        const="anyway",
+        dest="align",
+        help="Register, and move the control even if the pose is not confident.",
+    )
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import SimpleITK as sitk
 import slicer
 from numpy.testing import assert_allclose
 
+from IBSegmentationLib import registration
 from IBSegmentationLib.phantom import head_pair
 from Testing.cli.files import load, save
 from Testing.cli.test_commands import GUIDED, report
@@ -14,6 +16,8 @@ from Testing.host.fixtures import scene  # noqa: F401
 from Testing.nodes.building import add_linear, under
 from Testing.nodes.heads import farthest_apart
 from Testing.nodes.test_registering import AWAY, GRID, HALF_A_VOXEL, PAIR, TURN, gap
+
+AWAY_BACK = np.linalg.inv(AWAY)
 
 
 @pytest.fixture
@@ -75,6 +79,48 @@ def test_a_segmentation_follows_the_scan_that_it_was_drawn_on(apart, ibseg, refu
     assert "--align-by" in refused(f"{command} --align")
     ibseg(f"{command} --align-by t2.nrrd")
     assert [each["name"] for each in report()["segmentations"][0]["segments"]][1:] == ["White", "=Tumour 脑"]
+
+
+@pytest.fixture
+def doubted(apart, monkeypatch):
+    """Registration finds the right pose, but does not stand behind it."""
+    found = registration.Registration(sitk.Transform(), AWAY_BACK, 1.0, 1.3, False, ("Not confident.",))
+    monkeypatch.setattr(registration, "register_volumes", lambda *_, **__: found)
+
+
+@pytest.mark.parametrize("option", ["--align", "--align-by t2.nrrd"])
+def test_a_pose_that_is_not_confident_moves_nothing(doubted, ibseg, option):
+    ibseg(f"{GUIDED} -o plain.nrrd")
+    assert "--align-anyway" in ibseg(f"{GUIDED} {option} -o a.nrrd --report r.json")
+    assert np.array_equal(load("a.nrrd")[0], load("plain.nrrd")[0])
+    (motion,) = report()["registrations"]
+    assert (motion["confident"], motion["withheld"]) == (False, True)
+    assert np.array_equal(motion["moving_to_fixed_ras"], np.eye(4))
+
+
+def test_it_is_applied_when_asked(doubted, ibseg):
+    assert "NOT confidently" in ibseg(f"{GUIDED} --align-anyway -o a.nrrd --report r.json")
+    (motion,) = report()["registrations"]
+    assert not motion["withheld"]
+    assert np.array_equal(motion["moving_to_fixed_ras"], AWAY_BACK)
+
+
+def test_a_batch_applies_such_a_pose_only_where_asked(apart, ibseg):
+    save("t2.nrrd", PAIR.control.voxels[:, :, ::-1], AWAY @ GRID)  # A mirror image is never confident.
+    Path("t.csv").write_text(
+        "case,image,control,align\na,t1.nrrd,t2.nrrd,\nb,t1.nrrd,t2.nrrd,yes\nc,t1.nrrd,t2.nrrd,Anyway"
+    )
+    ibseg("batch t.csv -o out --classes 4 --jobs 1 --align-anyway")
+    motions = [json.loads(Path(f"out/{case}.json").read_text())["registrations"][0] for case in "abc"]
+    assert [np.allclose(motion["moving_to_fixed_ras"], np.eye(4)) for motion in motions] == [False, True, False]
+    assert not any(motion["confident"] for motion in motions)
+
+
+def test_an_error_says_that_the_pose_was_withheld(apart, refused):
+    far = GRID.copy()
+    far[:3, 3] += 900
+    save("t2.nrrd", PAIR.control.voxels[:, :, ::-1], far)
+    assert "left where it lies" in refused(f"{GUIDED} --align -o a.nrrd")
 
 
 def test_unrelated_scans_are_not_registered_confidently(apart, ibseg):

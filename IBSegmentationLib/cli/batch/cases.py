@@ -10,6 +10,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...settings import METHODS, SETTINGS, method_named
+from ..aligning import Align
 from ..case import Case, check_case
 from ..options import layered, option_for, parse_preset, parse_setting, parse_switch
 from ..reading import sources
@@ -24,7 +25,7 @@ class Defaults:
 
     method: str | None
     preset: str | None
-    align: bool
+    align: Align
     settings: Mapping[str, Any]
 
 
@@ -115,7 +116,7 @@ def _case(row: Row, home: Path, stem: str, defaults: Defaults, destination: Dest
     usual_method = defaults.method or ("one-sided" if "control" in cells else "histogram")
     method = method_named(re.sub(r"[\s_]+", "-", cells.get("method", usual_method).lower()))
     given = {name: _parsed(name, cells[name], method.name) for name in (*SETTINGS, "preset", "align") if name in cells}
-    preset, align = given.pop("preset", defaults.preset), given.pop("align", defaults.align and method.needs_control)
+    preset, align = given.pop("preset", defaults.preset), given.pop("align", method.needs_control and defaults.align)
     shared = {name: value for name, value in defaults.settings.items() if method.name in SETTINGS[name].methods}
     settings = layered(method.name, preset, shared, given)
     has_maps = method.count == "classes" and settings.get("refine", SETTINGS["refine"].default)
@@ -143,6 +144,8 @@ def _parsed(column: str, text: str, method: str) -> Any:
     try:
         if column == "preset":
             return parse_preset(text)
+        if column == "align" and text.lower() == "anyway":
+            return "anyway"
         if column == "align" or SETTINGS[column].kind is bool:
             return parse_switch(text)
         setting = SETTINGS[column]

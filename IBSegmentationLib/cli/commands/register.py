@@ -111,4 +111,5 @@ def _resampled(moving: "Volume", fixed: "Volume", found: "Registration") -> "Vol
     from ...alignment import resample
     from ..aligning import moved
 
-    return replace(fixed, voxels=resample(moved(moving, found), fixed, nearest=False, outside=float("nan")))
+    lined_up = moved(moving, found.moving_to_fixed_ras)
+    return replace(fixed, voxels=resample(lined_up, fixed, nearest=False, outside=float("nan")))
