@@ -15,7 +15,6 @@ from .pairs import Pair
 from .poses import shifts
 
 PARTS = 16
-_POINTS_IN_PART = 2000
 _FEWEST_IN_PART = 100
 # As a share of the radius: the least step, so that fine voxels do not make every slight distortion count.
 _LEAST_STEP = 1 / 20
@@ -47,7 +46,7 @@ class Support:
 def support_for(pair: Pair, pose: np.ndarray, progress: Progress) -> Support:
     """Cuts the overlap into parts, and tries each at every shift on a lattice round the pose."""
     match = pair.close
-    match = match.subset(match.target.at(pose[None], match.points)[0] != NO_DATA).subset(slice(PARTS * _POINTS_IN_PART))
+    match = match.subset(match.target.at(pose[None], match.points)[0] != NO_DATA)
     if len(match.points) < PARTS * _FEWEST_IN_PART:
         return Support(0, 0, pair.coarsest_voxel)
     step = max(pair.coarsest_voxel, _LEAST_STEP * match.radius)
