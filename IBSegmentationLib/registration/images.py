@@ -2,6 +2,8 @@
 
 import numpy as np
 import SimpleITK as sitk
+from scipy.linalg import polar
+from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
 from ..itk_geometry import geometry_of
@@ -24,10 +26,11 @@ def as_volume(image: sitk.Image, name: str) -> Volume:
 
 
 def as_transform(pose: np.ndarray, dimension: int) -> sitk.Transform:
-    transform = sitk.Euler3DTransform() if dimension == 3 else sitk.Euler2DTransform()
-    transform.SetMatrix(pose[:dimension, :dimension].ravel().tolist())
-    transform.SetTranslation(pose[:dimension, 3].tolist())
-    return transform
+    shift = pose[:dimension, 3].tolist()
+    if dimension == 2:
+        return sitk.Euler2DTransform((0, 0), np.arctan2(pose[1, 0], pose[0, 0]), shift)
+    # Not Euler angles, which ITK cannot recover from a quarter turn about x, as between axial and coronal scans.
+    return sitk.VersorRigid3DTransform(Rotation.from_matrix(pose[:3, :3]).as_quat().tolist(), shift)
 
 
 def as_pose(transform: sitk.Transform) -> np.ndarray:
@@ -52,6 +55,5 @@ def checked_start(start: sitk.Transform, dimension: int) -> np.ndarray:
         and np.linalg.det(rotation) > 0
     ):
         raise InputError("start must be rigid: a rotation and a shift, with no scaling, mirroring or warp.")
-    left, _, right = np.linalg.svd(rotation[:dimension, :dimension])
-    pose[:dimension, :dimension] = left @ right
+    pose[:dimension, :dimension] = polar(rotation[:dimension, :dimension])[0]
     return pose

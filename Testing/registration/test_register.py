@@ -4,12 +4,15 @@ from functools import cache
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 import IBSegmentationLib as ib
 from IBSegmentationLib.registration import register_volumes
+from IBSegmentationLib.registration.images import as_pose, as_transform
 from IBSegmentationLib.volumes import Volume
 
-from .scenes import FAR, POINTS, Slide, cropped, error_mm, heads, itk, placed, pose
+from .scenes import FAR, FLIP, POINTS, Slide, cropped, error_mm, heads, itk, placed, pose
 
 
 @cache
@@ -47,6 +50,47 @@ def test_a_start_that_cannot_be_bettered_comes_back():
     assert found.confident
     assert found.nmi_after == found.nmi_before
     assert "starting pose was kept" in found.notes[0]
+
+
+QUARTER_TURNS = Rotation.create_group("O").as_matrix()
+
+
+@pytest.mark.parametrize("nudge", [0, 1e-9, 1e-5, 1e-3])
+def test_every_quarter_turn_survives_copying_inverting_and_saving(nudge, tmp_path):
+    for turn in QUARTER_TURNS:
+        matrix = pose((nudge, -nudge, nudge), (30, -20, 10))
+        matrix[:3, :3] = matrix[:3, :3] @ turn
+        transform = as_transform(matrix, 3)
+        sitk.WriteTransform(transform, tmp_path / "a.tfm")
+        assert as_pose(transform) == pytest.approx(matrix, abs=1e-4)
+        assert as_pose(sitk.ReadTransform(tmp_path / "a.tfm")) == pytest.approx(matrix, abs=1e-4)
+        assert as_pose(transform.GetInverse()) == pytest.approx(np.linalg.inv(matrix), abs=2e-3)
+
+
+@pytest.mark.parametrize("degrees", [-90, 90])
+def test_the_transform_and_the_matrix_agree_at_gimbal_lock(degrees):
+    start = sitk.Euler3DTransform((0, 0, 0), np.radians(degrees), 0, np.pi / 2)
+    displacement = FLIP @ as_pose(start) @ FLIP
+    found = ib.register(itk(heads().image), itk(placed(heads().control, displacement)), start=start)
+    assert error_mm(found, displacement) < 0.5
+    assert FLIP @ as_pose(found.transform) @ FLIP @ found.moving_to_fixed_ras == pytest.approx(np.eye(4), abs=1e-6)
+
+
+@pytest.mark.parametrize("slices", [2, 8])
+def test_neighbouring_slabs_of_slowly_changing_anatomy_are_no_match(slices):
+    head = heads().image
+    stretched = replace(head, voxels=ndimage.zoom(head.voxels[23:29].astype(float), (4, 1, 1), order=1))
+    lower, upper = (cropped(stretched, np.s_[first : first + slices, :, :]) for first in (4, 4 + slices))
+    assert not register_volumes(lower, upper).confident
+
+
+@pytest.mark.parametrize(("lower", "upper", "share_slices"), [(0, 12, False), (0, 6, True)])
+def test_slabs_of_a_body_match_only_where_they_share_slices(data, lower, upper, share_slices):
+    body = sitk.ReadImage(data / "body_ct/ct.nii.gz")
+    found = ib.register(*(body[:, :, first : first + 12] for first in (lower, upper)))
+    assert found.confident == share_slices
+    if share_slices:
+        assert error_mm(found, np.eye(4)) < 0.5
 
 
 def test_partial_overlap():
