@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .check import AlignmentCheck, check_alignment, worst_alignment
-    from .classes import quantise, quantise_volume
+    from .quantising import quantise, quantise_volume
     from .rigid import Registration, register, register_volumes
 
 __all__ = [
@@ -21,7 +21,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("AlignmentCheck", "check_alignment", "worst_alignment"), ".check"),
-    **dict.fromkeys(("quantise", "quantise_volume"), ".classes"),
+    **dict.fromkeys(("quantise", "quantise_volume"), ".quantising"),
 }
 
 

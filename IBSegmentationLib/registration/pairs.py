@@ -7,10 +7,10 @@ from scipy import ndimage
 
 from ..progress import Progress
 from ..volumes import moved
-from .classes import FEW_CLASSES, Quantiser, classify
 from .levels import Level
 from .matching import NO_DATA, ClassMap, Match
 from .poses import points_within
+from .quantising import FEW_CLASSES, Quantiser, classify
 
 _MORE_CLASSES = 10
 _BODY_POINTS = 4000

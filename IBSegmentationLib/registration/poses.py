@@ -1,6 +1,7 @@
 """Rigid poses as 4x4 matrices, singly or in stacks. Points are rows of (x, y, z)."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ..volumes import moved
 
@@ -13,9 +14,7 @@ def shifts(vectors: np.ndarray) -> np.ndarray:
 
 def turns(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """Rotations about `centre`, each about its vector and by that vector's length in radians."""
-    angles = np.linalg.norm(vectors, axis=-1)[..., None, None]
-    cross = np.cross(np.eye(3), vectors[..., None, :])
-    rotations = np.eye(3) + np.sinc(angles / np.pi) * cross + np.sinc(angles / 2 / np.pi) ** 2 / 2 * cross @ cross
+    rotations = Rotation.from_rotvec(vectors.reshape(-1, 3)).as_matrix().reshape(*vectors.shape, 3)
     poses = shifts(centre - rotations @ centre)
     poses[..., :3, :3] = rotations
     return poses
@@ -28,7 +27,7 @@ def distances(poses: np.ndarray, other: np.ndarray, points: np.ndarray) -> np.nd
 
 def degrees(pose: np.ndarray) -> float:
     """How far a pose turns."""
-    return float(np.degrees(np.arccos(np.clip((np.trace(pose[:3, :3]) - 1) / 2, -1, 1))))
+    return float(np.degrees(Rotation.from_matrix(pose[:3, :3]).magnitude()))
 
 
 def points_within(voxels: np.ndarray, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:

@@ -9,13 +9,13 @@ from ..errors import InputError
 from ..progress import Callback, Progress
 from ..volumes import FLIP_RAS_LPS, Volume
 from .choice import Choice, choose_pose
-from .classes import Quantiser, informative_thresholds
 from .images import as_transform, as_volume, checked_start
 from .levels import read_level
 from .matching import shared
 from .pairs import Pair, pair_up
 from .planes import in_one_plane, is_slice
 from .poses import degrees, distances
+from .quantising import Quantiser, informative_thresholds
 from .support import PARTS
 
 _WORKING_VOXELS = 1 << 21

@@ -13,10 +13,10 @@ import IBSegmentationLib as ib
 from IBSegmentationLib.itk_geometry import as_image
 from IBSegmentationLib.progress import SILENT
 from IBSegmentationLib.registration import check_alignment, register_volumes
-from IBSegmentationLib.registration.classes import Quantiser, informative_thresholds
 from IBSegmentationLib.registration.images import as_pose, as_volume
 from IBSegmentationLib.registration.levels import Level
 from IBSegmentationLib.registration.poses import distances, shifts, turns
+from IBSegmentationLib.registration.quantising import Quantiser, informative_thresholds
 from IBSegmentationLib.registration.rigid import registered
 from IBSegmentationLib.volumes import FLIP_RAS_LPS, Volume, moved
 from Testing import DATA
