@@ -123,6 +123,13 @@ class SegmentEditor(QtWidgets.QWidget):
         layout.addWidget(self.effect.frame)
         layout.addStretch(1)
 
+    def close_scene(self):
+        """The module drops the effect and its parameter node as the scene closes."""
+        self.exit()
+        self.logic.SetSegmentationNode(None)
+        self.logic.SetSegmentEditorNode(None)
+        slicer.mrmlScene.Clear(0)
+
     def enter(self):
         self.show()
         self.effect.call_hook("activate")

@@ -5,12 +5,16 @@ import threading
 import tracemalloc
 
 import numpy as np
+import pytest
 import slicer
 import vtk
 
+from IBSegmentationLib import nodes
 from IBSegmentationLib.phantom import head_pair
+from Testing.host.editor import SegmentEditor
+from Testing.host.scene import weakly
 from Testing.host.user import User
-from Testing.panel.helpers import node_ids, preview_node, set_number, settle
+from Testing.panel.helpers import add_segmentation, node_ids, preview_node, set_number, settle
 
 CYCLES = 200
 
@@ -30,6 +34,64 @@ def test_quitting_in_the_middle_of_things_removes_every_observer(guided, head, s
     head.volume.Modified()
     user.module.destroy_widget()
     assert list(map(observers, subjects)) == before
+
+
+def work_the_panel(user):
+    volume, control = sample_volumes()
+    user.choose("method", "intraoperative")
+    user.choose("control", control)
+    user.choose("mask", add_segmentation(volume, all=slicer.util.arrayFromVolume(volume) > 0))
+    user.choose("plot", "joint")
+    user.click("show_3d")
+    user.press("align")
+    user.press("preview")
+    user.apply()
+    user.drag("count_slider", 3)
+    user.apply()
+    user.click("undo")
+    user.drag("count_slider", 5)
+
+
+def work_the_effect(user):
+    volume, _ = sample_volumes()
+    user.window.exit()
+    editor = SegmentEditor("IB Segmentation", add_segmentation(volume), volume)
+    editing = User(user.module, editor)
+    editing.apply()
+    editing.press("preview")
+    return editor
+
+
+def work_the_self_test(user):
+    user.module.source.IBSegmentationTest().runTest()
+
+
+def sample_volumes():
+    pair = head_pair(size=32)
+    return [slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras) for scan in (pair.image, pair.control)]
+
+
+@pytest.mark.parametrize("work", [work_the_panel, work_the_effect, work_the_self_test])
+def test_closing_the_scene_frees_all_its_data_while_the_module_stays_open(window, user, scene, work):
+    added = []
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def follow(_scene, _event, node):
+        if node.IsA("vtkMRMLDisplayableNode") or node.IsA("vtkMRMLTableNode"):
+            added.append(weakly(node))
+
+    tag = scene.AddObserver(scene.NodeAddedEvent, follow)
+    editor = work(user)
+    scene.RemoveObserver(tag)
+    editor.close_scene() if editor else scene.Clear(0)
+    settle(user)
+    gc.collect()
+    held = [node.GetName() for each in added if (node := each.Get())]
+    copies = [each for each in gc.get_objects() if isinstance(each, nodes.Job | nodes.RegistrationJob)]
+    if editor:
+        editor.destroy_widget()
+    assert added and not held
+    assert not copies
 
 
 def test_200_cycles_of_fit_preview_and_cancel_leave_no_growth(window, user, scene):
