@@ -24,6 +24,7 @@ from .colours import recoloured
 from .fitting import Cut
 from .presenter import Presenter
 from .reports import Report, summary
+from .surfaces import mark_surroundings, surfaces_remade
 
 _Node = slicer.vtkMRMLSegmentationNode
 
@@ -172,13 +173,14 @@ class EffectPresenter(Presenter):
         self._drop()
         self._effect.saveStateForUndo()
         # The new segments fill the editable area, so overwriting would empty every segment in it.
-        with self._unmasked(overwriting=False):
+        with self._unmasked(overwriting=False), surfaces_remade([self._segmentation]):
             for described, box in zip(segments, ndimage.find_objects(labels), strict=False):
                 if box is not None:
                     segment_id = segmentation.AddEmptySegment("", prefix + described.name, described.colour)
                     for tag, value in described.tags.items():
                         segmentation.GetSegment(segment_id).SetTag(tag, value)
                     self._add_to(segment_id, labels[box] == described.label, box)
+            mark_surroundings(self._segmentation, segments)
         self.report = Report(summary(self._segmentation.GetName(), cut.result), tuple(notes))
 
     # Writing

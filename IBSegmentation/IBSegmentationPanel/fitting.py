@@ -15,6 +15,7 @@ from IBSegmentationLib.segments import MAX_SEGMENTS, Segment, label_colour
 from IBSegmentationLib.settings import CHANGED_ABOVE, METHODS
 
 from .job import Progress
+from .surroundings import marked_segments
 
 # How far the count slider goes until a higher number is typed. Further on, one pixel would skip counts.
 _SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
@@ -59,7 +60,7 @@ def final_cut(
     if (change := computed.get("change")) is not None:
         changed = np.count_nonzero(change > CHANGED_ABOVE) * first.volume.voxel_millilitres
     count = sum(outcome.result.count for outcome in outcomes)
-    return Cut(settings, outcomes, count, first.segments, True, computed, changed)
+    return Cut(settings, outcomes, count, marked_segments(first), True, computed, changed)
 
 
 class Fit:

@@ -15,10 +15,11 @@ from .fitting import Cut, final_cut
 from .job import Progress
 from .pair import Alignment, PairCheck, scan_to_move
 from .presenter import Presenter
-from .preview import show_in_3d
 from .reports import Report, change_summary, summary
 from .scene import in_scene
 from .script import as_python
+from .surfaces import mark_surroundings, show_in_3d, surfaces_remade
+from .surroundings import marked_segments
 
 
 class PanelPresenter(Presenter):
@@ -92,7 +93,8 @@ class PanelPresenter(Presenter):
     def undo(self) -> None:
         with self._action():
             if applied := self._applied:
-                applied.undo()
+                with surfaces_remade(applied.outputs):
+                    applied.undo()
                 self._applied = self._classes = None
                 self.report = Report(_("The last Apply has been undone."))
 
@@ -167,11 +169,15 @@ class PanelPresenter(Presenter):
 
     def _write(self, job: nodes.Job, cut: Cut) -> None:
         covered, roles = self._covered(), list(self.choices.outputs)
-        applied = self._applied = Applied(job, cut, list(self.choices.outputs.values()))
+        with surfaces_remade(self.choices.outputs.values()):
+            applied = self._applied = Applied(job, cut, list(self.choices.outputs.values()))
+            mark_surroundings(applied.outputs[0], cut.segments)
+            for output, outcome in zip(applied.outputs[1:], cut.outcomes[1:], strict=True):
+                mark_surroundings(output, marked_segments(outcome))
+            if self.choices.option("change_segment"):
+                applied.add_change_segment()
         for role, node in zip(roles, applied.outputs, strict=True):
             self.choices.set_node(role, node)
-        if self.choices.option("change_segment"):
-            applied.add_change_segment()
         applied.show(covered, self.overlay, self.choices.option("show_3d"))
         self._classes = cut.outcomes[0] if job.method in ("histogram", "one-sided") else None
         changes = (cut.changed_millilitres, None)

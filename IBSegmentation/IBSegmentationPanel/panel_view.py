@@ -87,7 +87,7 @@ class PanelView(View[PanelPresenter]):
             "A class is named after its thresholds. Refining lets neighbours decide too, so its lowest and highest "
             "voxels may lie beyond them."
         )
-        tip = _("Make surfaces of the segments for the 3-D view. That can take several seconds.")
+        tip = _("Make surfaces of the segments for the 3-D view. The air round the patient is left out.")
         self._in_3d = wiring.button("show_3d", _("Show 3D"), tip, lambda: presenter.set_3d(self._in_3d.checked))
         self._in_3d.checkable = True
         tip = _("Copy the call that repeats these choices in Slicer's Python console.")

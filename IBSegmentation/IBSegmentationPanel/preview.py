@@ -13,6 +13,7 @@ from .colours import recoloured
 from .fitting import Cut
 from .saving import SavedLoans
 from .scene import Loans, add_temporary, in_scene, remove, slice_views
+from .surfaces import show_in_3d
 
 # For each map, its colours, and the values that are worth showing: where it has changed, and where it is in doubt.
 _MAP_LOOKS = {
@@ -107,12 +108,3 @@ def hide(node: Any, loans: Loans) -> bool:
         if view.GetLabelVolumeID() == node.GetID():
             loans.set(view, "LabelVolumeID", None)
     return was_visible
-
-
-def has_surfaces(node: Any) -> bool:
-    return node.IsA("vtkMRMLSegmentationNode") and node.GetSegmentation().ContainsRepresentation("Closed surface")
-
-
-def show_in_3d(node: Any, shown: bool) -> None:
-    if node.IsA("vtkMRMLSegmentationNode") and shown != has_surfaces(node):
-        (node.CreateClosedSurfaceRepresentation if shown else node.RemoveClosedSurfaceRepresentation)()

@@ -77,3 +77,10 @@ def add_shift(node, millimetres):
     slicer.util.updateTransformMatrixFromArray(transform, matrix)
     node.SetAndObserveTransformNodeID(transform.GetID())
     return transform
+
+
+def add_head_in_air():
+    """A ball of two tissues in noisy air, and where the ball is."""
+    radius = np.linalg.norm(np.indices((40, 40, 40)) - 19.5, axis=0)
+    voxels = np.select([radius < 10, radius < 16], [600, 300], 20) + np.random.default_rng(0).normal(0, 5, radius.shape)
+    return slicer.util.addVolumeFromArray(voxels.astype(np.int16)), radius < 16

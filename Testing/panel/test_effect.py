@@ -13,6 +13,7 @@ from IBSegmentationLib.settings import METHODS
 from Testing.host.editor import SegmentEditor
 from Testing.host.user import User
 from Testing.panel.helpers import (
+    add_head_in_air,
     add_segmentation,
     add_shift,
     labels_in,
@@ -223,6 +224,19 @@ def test_splitting_needs_a_segment_with_voxels(editing):
     editing.editor.node.SetSelectedSegmentID(editing.node.GetSegmentation().AddEmptySegment())
     editing.user.apply()
     assert "is empty" in editing.user.reads("report")
+
+
+def test_the_air_that_apply_adds_gets_no_surface(editing):
+    volume, head = add_head_in_air()
+    node = add_segmentation(volume, head=head)
+    node.CreateClosedSurfaceRepresentation()
+    editing.editor.logic.SetSegmentationNode(node)
+    editing.editor.logic.SetSourceVolumeNode(volume)
+    set_number(editing.user, "classes", 3)
+    editing.user.apply()
+    ids = node.GetSegmentation().GetSegmentIDs()
+    made = [node.GetClosedSurfaceInternalRepresentation(key).GetNumberOfPoints() > 0 for key in ids]
+    assert made == list(map(node.GetDisplayNode().GetSegmentVisibility3D, ids)) == [True, False, True, True]
 
 
 def test_choosing_another_effect_stops_a_run(editing, gate):

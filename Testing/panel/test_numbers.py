@@ -7,7 +7,15 @@ from PySide6 import QtWidgets
 
 from IBSegmentationLib import nodes
 from Testing.host.plot_view import series_of, shown_chart
-from Testing.panel.helpers import add_segmentation, labels_in, output_of, presenter, preview_node, set_number
+from Testing.panel.helpers import (
+    add_head_in_air,
+    add_segmentation,
+    labels_in,
+    output_of,
+    presenter,
+    preview_node,
+    set_number,
+)
 
 
 def plotted():
@@ -87,6 +95,53 @@ def test_the_confidence_is_shown_over_the_volume_and_follows_the_count(window, g
     guided.press("refine")
     assert window.layers.GetForegroundVolumeID() is None
     assert not guided.sees("overlay")
+
+
+def surfaces_of(node):
+    """For each segment, whether it has a surface, and whether the 3-D view would show one."""
+    return [
+        (
+            node.GetClosedSurfaceInternalRepresentation(key).GetNumberOfPoints() > 0,
+            node.GetDisplayNode().GetSegmentVisibility3D(key),
+        )
+        for key in node.GetSegmentation().GetSegmentIDs()
+    ]
+
+
+def test_show_3d_never_makes_a_surface_of_the_air_round_the_patient(user):
+    volume, head = add_head_in_air()
+    air, tissue = (False, False), (True, True)
+    set_number(user, "classes", 3)
+    user.click("show_3d")
+    user.press("preview")
+    assert surfaces_of(preview_node()) == [air, tissue, tissue]
+    user.apply()
+    output = output_of(user)
+    assert surfaces_of(output) == [air, tissue, tissue]
+    assert output.GetSegmentation().GetConversionParameter("Conversion method") == "0"
+    user.drag("count_slider", 2)
+    user.apply()
+    assert surfaces_of(output) == [air, tissue]
+
+    user.choose("mask", add_segmentation(volume, head=head))
+    user.apply()
+    assert surfaces_of(output) == [tissue, tissue]
+    user.click("undo")
+    assert surfaces_of(output) == [air, tissue]
+    assert nodes.edited_segments(output) == []
+
+
+def test_air_inside_the_patient_has_a_surface(user):
+    volume, _ = add_head_in_air()
+    voxels = slicer.util.arrayFromVolume(volume)
+    voxels[voxels > 450] -= 580
+    user.choose("method", "split-merge")
+    set_number(user, "regions", 3)
+    user.click("show_3d")
+    user.apply()
+    labels, surfaces = labels_in(output_of(user), volume), surfaces_of(output_of(user))
+    assert surfaces[labels[0, 0, 0] - 1] == (False, False)
+    assert surfaces[labels[20, 20, 20] - 1] == (True, True)
 
 
 def test_show_3d_makes_surfaces_but_not_while_dragging(guided, head):
