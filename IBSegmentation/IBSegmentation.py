@@ -64,7 +64,7 @@ class IBSegmentation(ScriptedLoadableModule):
 
 
 def _on_scene_loaded(*_event: object) -> None:
-    from IBSegmentationPanel.saving import clear_saved_preview
+    from IBSegmentationPanel.scene.saving import clear_saved_preview
 
     clear_saved_preview()
 
@@ -77,8 +77,8 @@ def _add_sample(source: Any) -> None:
 
 class IBSegmentationWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
-        from IBSegmentationPanel.panel import PanelPresenter
-        from IBSegmentationPanel.panel_view import PanelView
+        from IBSegmentationPanel.state.panel import PanelPresenter
+        from IBSegmentationPanel.views.panel import PanelView
 
         super().setup()
         self.logic = IBSegmentationLogic()

@@ -43,8 +43,8 @@ class IBSegmentationEffect(AbstractScriptedSegmentEditorEffect):
 
     def activate(self) -> None:
         if self.view is None:
-            from IBSegmentationPanel.effect import EffectPresenter
-            from IBSegmentationPanel.effect_view import EffectView
+            from IBSegmentationPanel.state.effect import EffectPresenter
+            from IBSegmentationPanel.views.effect import EffectView
 
             self.presenter = EffectPresenter(self.scriptedEffect)
             self.view = EffectView(self.presenter)

@@ -1,1 +1,1 @@
-"""The module's panel: a presenter with no toolkit in it, and a thin Qt view."""
+"""The panel and the effect. Imports point one way: `views`, `state`, `scene`, `fitting`."""

@@ -12,7 +12,7 @@ from slicer.i18n import tr as _
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.phantom import head_pair
 
-from .reports import Report
+from .fitting.reports import Report
 
 TIME_LIMIT_SECONDS = 120
 

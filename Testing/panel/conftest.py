@@ -56,7 +56,7 @@ def guided(user, head):
 @pytest.fixture
 def gate(monkeypatch):
     """Holds each run at half-way, reporting progress, until `gate.set()`. The real computation then follows."""
-    from IBSegmentationPanel.presenter import Presenter
+    from IBSegmentationPanel.state.presenter import Presenter
 
     opened, start_job = threading.Event(), Presenter._start
 

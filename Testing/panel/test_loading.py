@@ -112,3 +112,18 @@ def test_the_host_saves_the_panel_beside_a_coloured_slice(tmp_path):
     coloured = np.ptp(picture[:, -len(picture) :], axis=-1) > 10
     assert coloured.mean() > 0.3
     assert not coloured[:20, :20].any()
+
+
+def test_the_folders_of_the_panel_import_downwards():
+    layers, package = ["fitting", "scene", "state", "views"], MODULE_FOLDER / "IBSegmentationPanel"
+    assert {path.parent.name for path in package.glob("*/*.py")} == set(layers)
+    for index, layer in enumerate(layers):
+        barred = {*layers[index + 1 :], "samples", "selftest", "IBSegmentationPanel"}
+        barred |= set() if layer == "views" else {"qt", "ctk"}
+        barred |= {"slicer", "vtk"} if layer == "fitting" else set()
+        for path in (package / layer).glob("*.py"):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+                if isinstance(node, ast.ImportFrom) and node.level != 1 and node.module != "slicer.i18n":
+                    names = [node.module]
+                assert not {name.partition(".")[0] for name in names} & barred, path

@@ -242,7 +242,7 @@ def test_an_unexpected_error_in_the_worker_is_shown_and_logged(user, head, gate,
 
 @pytest.mark.parametrize("reload", [False, True])
 def test_long_notes_do_not_crush_the_rows_of_a_module_that_is_opened_again(user, reload):
-    from IBSegmentationPanel.reports import Report
+    from IBSegmentationPanel.fitting.reports import Report
 
     panel = ModulePanel()
     panel.add(user.window)

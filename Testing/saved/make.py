@@ -37,7 +37,7 @@ def make_scene(folder):
     scene = start_scene()
     start_application()
     load_module()
-    from IBSegmentationPanel.choices import Choices
+    from IBSegmentationPanel.state.choices import Choices
 
     image, control = add_volume(IMAGE, name="image"), add_volume(CONTROL, name="control")
     output = nodes.segment(image, "one-sided", control, classes=3).segmentation

@@ -69,7 +69,7 @@ def test_a_report_repeats_its_run_and_its_fields_stand(folder, tmp_path, monkeyp
 
 
 def test_a_scene_restores_the_choices_and_its_segments_are_still_ours(scene, user, folder):  # noqa: F811
-    from IBSegmentationPanel import choices
+    from IBSegmentationPanel.state import choices
 
     assert scene.ReadFromMRB(str(folder / "scene.mrb"), False)
     parameter_node = slicer.modules.IBSegmentationWidget.logic.getParameterNode()

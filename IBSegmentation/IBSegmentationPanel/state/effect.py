@@ -19,12 +19,12 @@ from IBSegmentationLib.nodes.layers import segments_of
 from IBSegmentationLib.segments import MAX_SEGMENTS
 from IBSegmentationLib.volumes import Volume
 
+from ..fitting.colours import recoloured
+from ..fitting.exploration import Candidate
+from ..fitting.reports import Report, summary
+from ..scene.surfaces import mark_surroundings, surfaces_remade
 from .choices import Choices
-from .colours import recoloured
-from .fitting import Cut
 from .presenter import Presenter
-from .reports import Report, summary
-from .surfaces import mark_surroundings, surfaces_remade
 
 _Node = slicer.vtkMRMLSegmentationNode
 
@@ -158,7 +158,7 @@ class EffectPresenter(Presenter):
         if self.obstacle() or _digest(self._editable_area()) not in self._areas:
             raise InputError(_("The editable area has changed. Press Preview to fit again."))
 
-    def _write(self, job: nodes.Job, cut: Cut) -> None:
+    def _write(self, job: nodes.Job, cut: Candidate) -> None:
         self._check_inputs(job)
         if cut.result.count > MAX_SEGMENTS:
             raise InputError(_("The editor takes at most {count:,} new segments.").format(count=MAX_SEGMENTS))

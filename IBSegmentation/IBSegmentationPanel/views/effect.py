@@ -4,12 +4,12 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from .effect import EffectPresenter
-from .view import View
+from ..state.effect import EffectPresenter
+from .shared import SharedView
 from .widgets import message_label, show_message
 
 
-class EffectView(View[EffectPresenter]):
+class EffectView(SharedView[EffectPresenter]):
     def _add_inputs(self) -> None:
         super()._add_inputs()
         self._split = self._wiring.switch(

@@ -7,11 +7,11 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib.segments import MAX_SEGMENTS
 
-from .charts import chart_of, table_of
-from .fitting import Cut, Fit
+from ..fitting.charts import chart_of, table_of
+from ..fitting.exploration import Candidate, Exploration
+from .borrowing import add_temporary, remove
 from .plots import Plot, fill_table
 from .preview import Preview
-from .scene import add_temporary, remove
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Exhibit:
         self._plot = Plot()
         self._on_show: tuple[Any, ...] = ()
 
-    def show(self, fit: Fit, cut: Cut, wishes: Wishes) -> bool:
+    def show(self, fit: Exploration, cut: Candidate, wishes: Wishes) -> bool:
         """Returns whether that changed the preview. The table and the plot wait for a final cut."""
         if (cut, fit.curve, wishes) == self._on_show:
             return False

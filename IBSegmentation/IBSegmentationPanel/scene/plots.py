@@ -9,9 +9,9 @@ import vtk
 from slicer.i18n import tr as _
 from vtk.util.numpy_support import numpy_to_vtk
 
-from .charts import Chart, Series
+from ..fitting.charts import Chart, Series
+from .borrowing import add_temporary, remove
 from .saving import SavedLoans
-from .scene import add_temporary, remove
 
 _Series = slicer.vtkMRMLPlotSeriesNode
 _STYLES = {

@@ -5,15 +5,15 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
-from .choices import INTRAOPERATIVE, TASKS
-from .panel import PanelPresenter
-from .view import View
+from ..state.choices import INTRAOPERATIVE, TASKS
+from ..state.panel import PanelPresenter
+from .shared import SharedView
 from .widgets import Form, column_of, message_label, named, row_of, section, show_entries, show_message
 
 _TABLE_HEIGHT = 140
 
 
-class PanelView(View[PanelPresenter]):
+class PanelView(SharedView[PanelPresenter]):
     tasks = tuple(TASKS)
 
     def close(self) -> None:

@@ -9,9 +9,10 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib import InputError, nodes
 
+from ..fitting.worker import BackgroundJob, Worker
+from ..scene.borrowing import in_scene, remove
+from ..scene.watching import NodeWatcher
 from .choices import Choices, holds_labels
-from .job import BackgroundJob, Worker
-from .scene import NodeWatcher, in_scene, remove
 
 # Long enough for a transform slider that is being dragged to come to rest.
 _PAUSE_SECONDS = 0.2
@@ -84,7 +85,7 @@ def scan_to_move(choices: Choices) -> Any:
 
 
 @dataclass(eq=False)
-class Alignment:
+class Move:
     """A pose that was found. `movers` go under a new transform together, so no voxel is ever resampled."""
 
     job: nodes.RegistrationJob

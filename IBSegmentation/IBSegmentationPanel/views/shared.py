@@ -10,9 +10,9 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, settings_of
 
-from .choices import CHANNELS, DEFAULT_PRESET, INTRAOPERATIVE, NO_PRESET, NODE_CLASSES, OUTPUT_OF, TASKS
+from ..state.choices import CHANNELS, DEFAULT_PRESET, INTRAOPERATIVE, NO_PRESET, NODE_CLASSES, OUTPUT_OF, TASKS
+from ..state.presenter import Presenter
 from .controls import control_for, declared
-from .presenter import Presenter
 from .sliders import Sliders
 from .widgets import (
     Form,
@@ -31,7 +31,7 @@ from .widgets import (
 P = TypeVar("P", bound=Presenter)
 
 
-class View(Generic[P]):
+class SharedView(Generic[P]):
     """A subclass adds its rows in `_add_inputs`, and what follows the messages in `_add_results`."""
 
     tasks: Iterable[str] = tuple(METHODS)

@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib.segments import MAX_SEGMENTS
 
-from .fitting import Cut
+from .exploration import Candidate
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Report:
     failed: bool = False
 
 
-def preview_report(cut: Cut, last: Report) -> Report:
+def preview_report(cut: Candidate, last: Report) -> Report:
     """While a slider is dragged the notes stay as they were, so that the panel does not jump."""
     name = _("Too many to preview") if cut.result.count > MAX_SEGMENTS else _("Preview")
     notes = [note for outcome in cut.outcomes for note in outcome.result.notes] if cut.final else last.notes

@@ -7,12 +7,12 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib import nodes
 
-from .charts import table_of
+from ..fitting.charts import table_of
+from ..fitting.exploration import Candidate
+from .borrowing import Loans, remove, slice_views
 from .companions import Companions, companion_of
-from .fitting import Cut
 from .plots import fill_table
 from .preview import hide, make_faint, show_behind, show_in_3d, show_in_front
-from .scene import Loans, remove, slice_views
 
 _MAPS = ("change", "confidence")
 
@@ -20,7 +20,7 @@ _MAPS = ("change", "confidence")
 class Applied:
     """Writes a final cut. `outputs` holds a node, or None for a new one, for each of its volumes."""
 
-    def __init__(self, job: nodes.Job, cut: Cut, outputs: list[Any]) -> None:
+    def __init__(self, job: nodes.Job, cut: Candidate, outputs: list[Any]) -> None:
         self.results = nodes.commit(job, cut.outcomes, *outputs)
         self.outputs = [result.segmentation for result in self.results]
         self.notes = [note for result in self.results for note in result.notes]

@@ -11,7 +11,7 @@ from IBSegmentationLib import InputError
 from IBSegmentationLib.marks import FINGERPRINT, digest
 from IBSegmentationLib.nodes.fingerprints import voxels_fingerprint
 
-from .scene import Loans, in_scene, remove
+from .borrowing import Loans, in_scene, remove
 
 # The reference roles by which an output node knows its companions.
 _ROLE = "IBSegmentation.{}"

@@ -8,8 +8,8 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib.settings import SETTINGS
 
+from ..state.presenter import Presenter
 from .controls import declared
-from .presenter import Presenter
 from .widgets import Form, Wiring, named, row_of, show_value
 
 

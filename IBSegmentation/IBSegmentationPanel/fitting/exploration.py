@@ -14,15 +14,15 @@ from IBSegmentationLib.result import Result
 from IBSegmentationLib.segments import MAX_SEGMENTS, Segment, label_colour
 from IBSegmentationLib.settings import CHANGED_ABOVE, METHODS
 
-from .job import Progress
 from .surroundings import marked_segments
+from .worker import Progress
 
 # How far the count slider goes until a higher number is typed. Further on, one pixel would skip counts.
 _SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class Candidate:
     """The labels for `settings`. One that is not `final` is raw, has no statistics, and covers the first volume only.
 
     `count` is as the curve counts: over both volumes for co-clustering.
@@ -47,7 +47,7 @@ class Cut:
 
 def final_cut(
     settings: dict[str, Any], outcomes: tuple[Outcome, ...], maps: Collection[str], progress: Progress
-) -> Cut:
+) -> Candidate:
     """Computes all that the library leaves until first use, so that the main thread never has to."""
     for outcome in outcomes:
         progress(1, "Measuring")
@@ -60,10 +60,10 @@ def final_cut(
     if (change := computed.get("change")) is not None:
         changed = np.count_nonzero(change > CHANGED_ABOVE) * first.volume.voxel_millilitres
     count = sum(outcome.result.count for outcome in outcomes)
-    return Cut(settings, outcomes, count, marked_segments(first), True, computed, changed)
+    return Candidate(settings, outcomes, count, marked_segments(first), True, computed, changed)
 
 
-class Fit:
+class Exploration:
     """Runs a job, and then cuts its result at any count. The sliders and raw cuts have to wait for `curve`."""
 
     def __init__(self, job: Job, progress: Progress) -> None:
@@ -80,7 +80,7 @@ class Fit:
         with self._finding_curve:
             return self.outcomes[0].result.find_curve(progress)
 
-    def raw_cut(self, settings: dict[str, Any], curve: Curve) -> Cut:
+    def raw_cut(self, settings: dict[str, Any], curve: Curve) -> Candidate:
         """One pass through a lookup table: quick enough for the main thread."""
         raw = settings | {"refine": False}
         first = self.outcomes[0].recut(**raw)
@@ -93,9 +93,9 @@ class Fit:
             count = first.result.count + sum(second.recut(**raw).result.count for second in self.outcomes[1:])
         labels = range(1, min(first.result.count, MAX_SEGMENTS) + 1)
         segments = [Segment(f"IBSegmentation_{label}", label, str(label), label_colour(label), {}) for label in labels]
-        return Cut(settings, (first,), count, segments)
+        return Candidate(settings, (first,), count, segments)
 
-    def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Progress) -> Cut:
+    def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Progress) -> Candidate:
         outcomes = tuple(outcome.recut(progress=progress, **settings) for outcome in self.outcomes)
         return final_cut(settings, outcomes, maps, progress)
 

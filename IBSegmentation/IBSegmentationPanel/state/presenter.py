@@ -9,12 +9,13 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib import InputError, nodes
 
+from ..fitting.exploration import Candidate, Exploration, final_cut
+from ..fitting.reports import Report, preview_report
+from ..fitting.worker import BackgroundJob, Progress, Worker
+from ..scene.borrowing import is_temporary
+from ..scene.exhibit import Exhibit, Wishes
+from ..scene.watching import NodeWatcher, SceneWatcher
 from .choices import Choices, holds_labels
-from .exhibit import Exhibit, Wishes
-from .fitting import Cut, Fit, final_cut
-from .job import BackgroundJob, Progress, Worker
-from .reports import Report, preview_report
-from .scene import NodeWatcher, SceneWatcher, is_temporary
 
 # A slider that has rested this long has settled.
 SETTLE_SECONDS = 0.3
@@ -30,8 +31,8 @@ class Presenter(ABC):
         self.on_change: Callable[[], None] = lambda: None
         self.choices = get_choices()
         self.report = Report()
-        self.fit: Fit | None = None
-        self.cut: Cut | None = None
+        self.fit: Exploration | None = None
+        self.cut: Candidate | None = None
         self.previewing = False
         self._get_choices = get_choices
         self._exhibit = Exhibit()
@@ -55,7 +56,7 @@ class Presenter(ABC):
         return nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
 
     @abstractmethod
-    def _write(self, job: nodes.Job, cut: Cut) -> None:
+    def _write(self, job: nodes.Job, cut: Candidate) -> None:
         """Make a final cut permanent, and report it."""
 
     def _covered(self) -> list[Any]:
@@ -191,11 +192,11 @@ class Presenter(ABC):
     def _start_fit(self) -> None:
         job, settings, maps = self._prepare(), self.choices.cut_settings, self.maps_wanted
 
-        def work(progress: Progress) -> tuple[Fit, Cut]:
-            fit = Fit(job, progress)
+        def work(progress: Progress) -> tuple[Exploration, Candidate]:
+            fit = Exploration(job, progress)
             return fit, final_cut(settings, fit.outcomes, maps, progress)
 
-        def take(outcome: tuple[Fit, Cut]) -> None:
+        def take(outcome: tuple[Exploration, Candidate]) -> None:
             self._check_inputs(job)
             self.fit, self.cut = outcome
 
@@ -212,7 +213,7 @@ class Presenter(ABC):
             self._job, self._basis, self.report = job, self._current_basis(), Report()
         self._worker.start(work, on_end)
 
-    def _explore(self, fit: Fit, cut: Cut) -> None:
+    def _explore(self, fit: Exploration, cut: Candidate) -> None:
         """Bring the cut in line with the choices: raw at once, and final in the background."""
         settings, maps = self.choices.cut_settings, self.maps_wanted
         if self._applying and cut.has(settings, maps):
@@ -228,17 +229,17 @@ class Presenter(ABC):
         if self.fit and not (fit.curve or self.busy):
             self._start(fit.job, fit.find_curve, lambda curve: setattr(fit, "curve", curve))
 
-    def _finish_cut(self, fit: Fit) -> None:
+    def _finish_cut(self, fit: Exploration) -> None:
         cut, settings, maps = self.cut, self.choices.cut_settings, self.maps_wanted
 
-        def work(progress: Progress) -> Cut:
+        def work(progress: Progress) -> Candidate:
             if cut and cut.has(settings, ()):
                 return final_cut(settings, cut.outcomes, maps, progress)
             return fit.cut(settings, maps, progress)
 
         self._start(fit.job, work, lambda final: setattr(self, "cut", final))
 
-    def _show(self, fit: Fit, cut: Cut) -> None:
+    def _show(self, fit: Exploration, cut: Candidate) -> None:
         option = self.choices.option
         wishes = Wishes(self.previewing, self._covered(), self.overlay, option("show_3d"), option("plot"))
         if self._exhibit.show(fit, cut, wishes):

@@ -11,7 +11,7 @@ from IBSegmentationLib.pipeline import Outcome
 from IBSegmentationLib.result import Result
 from IBSegmentationLib.segments import Segment
 
-from .fitting import Cut, Fit
+from .exploration import Candidate, Exploration
 
 _BLUE, _ORANGE, _GREEN, _GREY = (0.12, 0.44, 0.75), (0.9, 0.45, 0.05), (0.1, 0.6, 0.3), (0.35, 0.35, 0.35)
 # The share of the voxels at each end that an axis leaves out, so that one outlier does not flatten the rest.
@@ -41,7 +41,7 @@ class Chart:
     legend: bool = True
 
 
-def chart_of(name: str, fit: Fit, cut: Cut) -> Chart | None:
+def chart_of(name: str, fit: Exploration, cut: Candidate) -> Chart | None:
     """None for a chart that this result does not have. Several channels have no intensity axis."""
     edges, joint = cut.result.bin_edges, cut.result.joint_histogram
     if name == "curve":
@@ -67,7 +67,7 @@ def table_of(outcome: Outcome, segments: list[Segment]) -> dict[str, list[Any]]:
     }
 
 
-def _curve(fit: Fit, curve: Curve, cut: Cut) -> Chart:
+def _curve(fit: Exploration, curve: Curve, cut: Candidate) -> Chart:
     shown = curve.counts <= fit.slider_end(cut.count, curve)
     counts, mir, efficiency = curve.counts[shown], 100 * curve.mir[shown], 100 * curve.efficiency[shown]
     y_range = (0.0, 1.05 * max(mir.max(), efficiency.max(), 1))
@@ -92,7 +92,7 @@ def _histogram(result: Result, edges: np.ndarray) -> Chart:
     return Chart(_("Histogram"), _("Intensity"), _("Voxels per unit of intensity"), x_range, y_range, series)
 
 
-def _joint_histogram(cut: Cut, x_edges: np.ndarray, joint: Any) -> Chart:
+def _joint_histogram(cut: Candidate, x_edges: np.ndarray, joint: Any) -> Chart:
     """Slicer's plots have no heat map, so the cells are squares in a few shades."""
     result, counts, y_edges = cut.result, joint.counts, joint.control_edges
     y_title = _("Intensity of the second volume")

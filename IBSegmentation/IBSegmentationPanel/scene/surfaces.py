@@ -10,7 +10,7 @@ import vtk
 from IBSegmentationLib.nodes.layers import LABELMAP, SURFACE, segments_of
 from IBSegmentationLib.segments import TAG_PREFIX, Segment
 
-from .surroundings import SURROUNDS
+from ..fitting.surroundings import SURROUNDS
 
 _MADE_BY_US = f"{TAG_PREFIX}method"
 # Slicer's surface nets with their own smoothing, which are ten times as quick as its default on the tissues of a head.

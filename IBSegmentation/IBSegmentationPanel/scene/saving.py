@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 import slicer
 import vtk
 
-from .scene import FIRST, LAST, TEMPORARY, Loans, remove
+from .borrowing import TEMPORARY, Loans, remove
+from .watching import FIRST, LAST
 
 _LEDGER = "IBSegmentation.loans"
 _HIDDEN_BY_0_1_0 = "IBSegmentation.hiddenByPreview"

@@ -9,10 +9,10 @@ from IBSegmentationLib import nodes
 from IBSegmentationLib.nodes.maps import write_map
 from IBSegmentationLib.settings import CHANGED_ABOVE
 
-from .colours import recoloured
-from .fitting import Cut
+from ..fitting.colours import recoloured
+from ..fitting.exploration import Candidate
+from .borrowing import Loans, add_temporary, in_scene, remove, slice_views
 from .saving import SavedLoans
-from .scene import Loans, add_temporary, in_scene, remove, slice_views
 from .surfaces import show_in_3d
 
 # For each map, its colours, and the values that are worth showing: where it has changed, and where it is in doubt.
@@ -33,11 +33,11 @@ class Preview:
         self.faint = False
         self.taken_colours: list[Any] = []
         self._display: Any = None  # outlives the node if the user deletes that
-        self._cut: Cut | None = None
+        self._cut: Candidate | None = None
         self._map: Any = None
         self._map_values: Any = None
 
-    def show(self, cut: Cut, volume: Any, covered: Iterable[Any], overlay: str, in_3d: bool) -> None:
+    def show(self, cut: Candidate, volume: Any, covered: Iterable[Any], overlay: str, in_3d: bool) -> None:
         """`covered` are nodes to hide meanwhile. A raw cut has no surfaces, which would take seconds."""
         if self.node is None:
             name = _("{volume} preview").format(volume=volume.GetName())

@@ -9,25 +9,25 @@ from slicer.i18n import tr as _
 from IBSegmentationLib import nodes
 from IBSegmentationLib.pipeline import Outcome
 
-from .applied import Applied
+from ..fitting.exploration import Candidate, final_cut
+from ..fitting.reports import Report, change_summary, summary
+from ..fitting.surroundings import marked_segments
+from ..fitting.worker import Progress
+from ..scene.applied import Applied
+from ..scene.borrowing import in_scene
+from ..scene.surfaces import mark_surroundings, show_in_3d, surfaces_remade
 from .choices import INTRAOPERATIVE, OUTPUT_OF, VOLUMES, Choices
-from .fitting import Cut, final_cut
-from .job import Progress
-from .pair import Alignment, PairCheck, scan_to_move
+from .pair import Move, PairCheck, scan_to_move
 from .presenter import Presenter
-from .reports import Report, change_summary, summary
-from .scene import in_scene
 from .script import as_python
-from .surfaces import mark_surroundings, show_in_3d, surfaces_remade
-from .surroundings import marked_segments
 
 
 class PanelPresenter(Presenter):
     def __init__(self, get_parameter_node: Callable[[], Any]) -> None:
         super().__init__(lambda: Choices(get_parameter_node()))
         self.pair = PairCheck(self._follow_choices)
-        self.doubted: Alignment | None = None  # found, but waiting for the user's word
-        self._moves: list[Alignment] = []
+        self.doubted: Move | None = None  # found, but waiting for the user's word
+        self._moves: list[Move] = []
         self._workers.append(self.pair.worker)
         self._applied: Applied | None = None
         self._classes: Outcome | None = None
@@ -105,10 +105,10 @@ class PanelPresenter(Presenter):
         with self._action():
             job, maps = self._prepare(), self.maps_wanted
 
-            def work(progress: Progress) -> Cut:
+            def work(progress: Progress) -> Candidate:
                 return final_cut({}, (job.reapply(classes, progress),), maps, progress)
 
-            def take(cut: Cut) -> None:
+            def take(cut: Candidate) -> None:
                 self._drop()
                 self._write(job, cut)
                 self._classes = classes
@@ -130,7 +130,7 @@ class PanelPresenter(Presenter):
 
             def take(found: Any) -> None:
                 self._drop()
-                alignment = Alignment(job, found, list(dict.fromkeys([scan, control])))
+                alignment = Move(job, found, list(dict.fromkeys([scan, control])))
                 self._report_alignment(alignment, move=found.confident and alignment.improves)
 
             self._start(job, job.run, take)
@@ -167,7 +167,7 @@ class PanelPresenter(Presenter):
             if role == source or (role not in OUTPUT_OF.values() and node is self.choices.node(output)):
                 self.choices.set_node(output, None)
 
-    def _write(self, job: nodes.Job, cut: Cut) -> None:
+    def _write(self, job: nodes.Job, cut: Candidate) -> None:
         covered, roles = self._covered(), list(self.choices.outputs)
         with surfaces_remade(self.choices.outputs.values()):
             applied = self._applied = Applied(job, cut, list(self.choices.outputs.values()))
@@ -199,7 +199,7 @@ class PanelPresenter(Presenter):
         pair = [self.choices.inputs.get(role) for role in OUTPUT_OF]
         self.pair.follow(*(pair if self._entered and all(pair) and pair[0] is not pair[1] else ()))
 
-    def _report_alignment(self, alignment: Alignment, move: bool) -> None:
+    def _report_alignment(self, alignment: Move, move: bool) -> None:
         self.doubted = None
         if move:
             alignment.move()

@@ -1,0 +1,1 @@
+"""A fit, its cuts and what describes them, on arrays. Nothing here touches the scene or Qt."""
