@@ -201,6 +201,8 @@ def impostors(options: argparse.Namespace) -> None:
         "two patients, MR and PET": (volume(f"{CT}/t2"), pet),
         "pelvis and head": (volume("body_ct/ct"), volume(T2)),
         "halves that do not meet": (volume(T1, np.s_[:80, :, :]), volume(T2, np.s_[100:, :, :])),
+        "neighbouring slabs": (volume("body_ct/ct", np.s_[:12, :, :]), volume("body_ct/ct", np.s_[12:24, :, :])),
+        "neighbouring thin slabs": (volume(T1, np.s_[90:93, :, :]), volume(T1, np.s_[93:96, :, :])),
         "mirrored MR": (volume("remind_022/t1c"), replace(remind, voxels=remind.voxels[::-1])),
         "mirrored PET": (volume(f"{PET}/t1"), replace(pet, voxels=pet.voxels[:, :, ::-1])),
     }
