@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .errors import InputError
-from .information import entropy
+from .information.tables import entropy
 
 
 def dice(first: Any, second: Any) -> float:

@@ -6,18 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .binning import encode
-from .curve import Curve
 from .errors import InputError
-from .fits.base import Cut, Fit, JointHistogram
-from .information import joint_counts
-from .labelling import confidence_of, labels_of
+from .fit import Cut, Fit, JointHistogram
+from .image.pairing import ScanPair, pair_arrays
+from .image.statistics import Statistics, statistics_of
+from .information.curve import Curve
+from .notes import Note
 from .progress import Callback, Progress
-from .refinement.change import change_map
-from .scan import Scan, read_control, read_image, split_channels
-from .settings import METHODS, STOPS, Settings, paddings, resolve
-from .statistics import Statistics, statistics_of
-from .subject import Subject
+from .settings import METHODS, SPLIT, STOPS, Settings, resolve
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,17 +27,25 @@ class Result:
     labels
         1 to `count` by rising mean intensity, and 0 for excluded voxels; of the image's shape.
     notes
-        What was excluded, resampled or changed.
+        What was excluded, resampled or changed, and any doubt. Each is a string with a `kind`.
     settings
         Every setting of the method, as used.
     """
 
     labels: np.ndarray
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     settings: Settings
     _fit: Fit
     _cut: Cut
-    _subject: Subject
+
+    @classmethod
+    def of(cls, fit: Fit, settings: Settings, progress: Progress) -> "Result":
+        """The fit, cut at the stop in `settings`."""
+        cut, notes = fit.cut(settings, progress.part(0, 0)), fit.notes
+        if all(settings[stop] is None for stop in STOPS[fit.method][0]):
+            notes += (Note(f"No count was given, so the suggested one was used: {cut.count}.", "chosen"),)
+        labels = fit.labels(cut, settings.get("refine", False), progress)
+        return cls(fit.scan.uncropped(labels), notes + cut.notes, dict(settings), fit, cut)
 
     def __repr__(self) -> str:
         return f"<Result of {self.method}: {self.count} segments, MIR {self.mir:.3f}, shape {self.labels.shape}>"
@@ -81,7 +85,7 @@ class Result:
     @property
     def bin_edges(self) -> np.ndarray | None:
         """None for an image of several channels."""
-        return self._fit.bins.edges if len(self._fit.subject.scan.channels) == 1 else None
+        return self._fit.bins.edges if len(self._fit.scan.channels) == 1 else None
 
     @property
     def histogram(self) -> np.ndarray:
@@ -108,32 +112,25 @@ class Result:
     @cached_property
     def statistics(self) -> Statistics:
         """Of the intensities as they were given; with several channels, of the first."""
-        scan = self._subject.scan
+        scan = self._fit.scan
         return statistics_of(scan.cropped(self.labels), scan.given_values, self.count)
 
     @cached_property
     def confidence(self) -> np.ndarray | None:
         """How likely each voxel's class is against the next best: 0.5 to 1, and 0 if excluded. For refined classes."""
-        if not self._has_refined_classes:
-            return None
-        return self._subject.scan.uncropped(confidence_of(self._fit, self._cut, self._subject))
+        found = self._fit.confidence(self._cut) if self.settings.get("refine") else None
+        return None if found is None else self._fit.scan.uncropped(found)
 
     @cached_property
     def change(self) -> np.ndarray | None:
         """How much each neighbourhood contradicts the control: 0 to 1, changed above 0.5. For refined classes."""
-        scan = self._subject.scan
-        if not self._has_refined_classes or self._subject.guide is None:
-            return None
-        return scan.uncropped(change_map(scan, scan.cropped(self.labels), self.count, self._subject.guide))
+        scan = self._fit.scan
+        found = self._fit.change(scan.cropped(self.labels), self.count) if self.settings.get("refine") else None
+        return None if found is None else scan.uncropped(found)
 
     def overlaps(self) -> dict[int, tuple[int, float]]:
         """With a segmentation as control: for each class, the control's label that it is most like, and their Dice."""
-        if not self.settings.get("control_is_labels") or self._subject.control is None:
-            return {}
-        bins = self._subject.control_bins
-        shared = joint_counts(self._subject.scan.cropped(self.labels), bins.codes, (self.count + 1, bins.count))[1:]
-        dice = 2 * shared / (self.statistics.voxels[:, np.newaxis] + bins.sizes)
-        return {label: (int(bins.lowest[row.argmax()]), float(row.max())) for label, row in enumerate(dice, 1)}
+        return self._fit.overlaps(self._fit.scan.cropped(self.labels), self.statistics.voxels)
 
     def recut(
         self, count: int | tuple[int, int] | None = None, *, progress: Callback | None = None, **changes: Any
@@ -148,9 +145,9 @@ class Result:
                 raise InputError(f"{name} cannot change without fitting again. Only {', '.join(stops)} and refine can.")
         if count is not None:
             changes[stops[0]] = count
+        # Also a stop of None withdraws the earlier one, and so asks for the suggested count.
         cleared = dict.fromkeys(stops) if changes.keys() & set(stops) else {}
-        settings = resolve(self.method, {**self.settings, **cleared, **changes})
-        return cut(self._fit, settings, Progress(progress), self._subject)
+        return Result.of(self._fit, resolve(self.method, self.settings | cleared | changes), Progress(progress))
 
     def apply(
         self,
@@ -163,49 +160,16 @@ class Result:
         progress: Callback | None = None,
     ) -> "Result":
         """The same classes on another scan, whose intensities must be on the same scale. The control is optional."""
-        padding, control_padding = paddings(self.settings)
-        scan = read_image([image], mask, spacing, padding)
-        if control is None:
-            return self.apply_to(scan, None, Progress(progress))
-        channels = split_channels(control, channel_axis, "the control")
-        return self.apply_to(scan, read_control(channels, scan, control_padding), Progress(progress))
+        method, steps = METHODS.get(self.method, SPLIT).reapplied(control is not None), Progress(progress)
+        (pair,) = pair_arrays(method, image, control, mask, spacing, channel_axis, self.settings, steps.part(0, 0.1))
+        return self.apply_to(pair, steps.part(0.1, 1))
 
-    def apply_to(self, scan: Scan, control: Scan | None, progress: Progress) -> "Result":
+    def apply_to(self, pair: ScanPair, progress: Progress) -> "Result":
         """`apply`, on inputs that have been read already."""
-        if self.thresholds is None:
-            raise InputError("Regions belong to the image they were found in. Only classes apply to another scan.")
-        if control is not None and not METHODS[self.method].needs_control:
-            raise InputError(f"The {self.method} method takes no control.")
-        subject = Subject(scan, control, self.settings)
-        low, high = self._fit.bins.edges[[0, -1]]
-        outside = (subject.scan.values < low) | (subject.scan.values > high)
-        if np.count_nonzero(outside if scan.included is None else outside & scan.included) > scan.voxels / 2:
-            raise InputError(
-                f"Most of this scan lies outside the intensities that the classes were fitted on ({low:g} to "
-                f"{high:g}), so it is on another scale. Segment it anew."
-            )
-        result = cut(self._fit, self.settings, progress, subject)
+        result = Result.of(self._fit.applied_to(*pair, self.settings), self.settings, progress)
         if empty := np.count_nonzero(result.statistics.voxels == 0):
             note = (
                 f"This scan has no voxel in {empty} of the classes. If its intensities are on another scale, fit anew."
             )
-            return replace(result, notes=(*result.notes, note))
+            return replace(result, notes=(*result.notes, Note(note, "doubt")))
         return result
-
-    @property
-    def _has_refined_classes(self) -> bool:
-        return self._cut.starts is not None and self.settings["refine"]
-
-
-def cut(fit: Fit, settings: Settings, progress: Progress, subject: Subject) -> Result:
-    """The result at the stop in `settings`, on the fit's own subject or on another scan."""
-    chosen, notes = fit.cut(settings, progress.part(0, 0)), fit.notes
-    if subject is not fit.subject:
-        assert chosen.starts is not None
-        atoms = encode(subject.scan, fit.bins.edges[chosen.starts[1:]])
-        labels = np.roll(np.arange(chosen.count + 1, dtype=chosen.labels.dtype), -1)
-        chosen, notes = replace(chosen, atoms=atoms, labels=labels), subject.notes
-    if all(settings[stop] is None for stop in STOPS[fit.method][0]):
-        notes += (f"No count was given, so the suggested one was used: {chosen.count}.",)
-    found = labels_of(fit, chosen, subject, settings.get("refine", False), progress)
-    return Result(subject.scan.uncropped(found), notes + chosen.notes, dict(settings), fit, chosen, subject)

@@ -5,7 +5,7 @@ Only the standard library is imported here, so that building a panel or printing
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -23,40 +23,53 @@ CHANGED_ABOVE = 0.5
 
 @dataclass(frozen=True)
 class Method:
-    """A way to segment. `count` names the setting that holds its number of segments."""
+    """A way to segment, and the inputs that it takes. `count` names the setting that holds its number of segments.
+
+    The image may be several volumes with `takes_channels`. The control may be several, or a segmentation, with
+    `takes_any_control`. With `labels_control` the control is segmented too.
+    """
 
     name: str
     task: str
     published_as: str
     count: str
     needs_control: bool = False
+    takes_channels: bool = False
+    takes_any_control: bool = False
+    labels_control: bool = False
+
+    def check_control(self, is_given: bool) -> None:
+        if self.needs_control and not is_given:
+            raise InputError(f"The {self.name} method needs a control: a second volume of the same anatomy.")
+        if is_given and not self.needs_control:
+            raise InputError(
+                f"The {self.name} method takes no control. Leave it out, or choose one-sided or co-cluster."
+            )
+
+    def reapplied(self, has_control: bool) -> "Method":
+        """What the method takes when its classes are applied to another scan."""
+        self.check_control(has_control or self.needs_control)
+        return replace(self, takes_any_control=True, labels_control=False)
 
 
+# fmt: off
 METHODS = {
     method.name: method
     for method in (
-        Method("split-merge", "Regions of one volume", "Split-and-merge (Bardera et al. 2009, III)", "regions"),
-        Method(
-            "histogram", "Tissue classes of one volume", "Histogram clustering (Bardera et al. 2009, IV)", "classes"
-        ),
-        Method(
-            "one-sided",
-            "Classes guided by a second volume",
-            "One-sided clustering (Bardera et al. 2009, V-A)",
-            "classes",
-            needs_control=True,
-        ),
-        Method(
-            "co-cluster",
-            "Both volumes together",
-            "Co-clustering (Bardera et al. 2009, V-B)",
-            "classes",
-            needs_control=True,
-        ),
+        Method("split-merge", "Regions of one volume", "Split-and-merge (Bardera et al. 2009, III)", "regions",
+               takes_channels=True),
+        Method("histogram", "Tissue classes of one volume", "Histogram clustering (Bardera et al. 2009, IV)",
+               "classes"),
+        Method("one-sided", "Classes guided by a second volume", "One-sided clustering (Bardera et al. 2009, V-A)",
+               "classes", needs_control=True, takes_any_control=True),
+        Method("co-cluster", "Both volumes together", "Co-clustering (Bardera et al. 2009, V-B)", "classes",
+               needs_control=True, labels_control=True),
     )
 }
+# fmt: on
+# The first stage on its own, offered for arrays only.
+SPLIT = Method("split", "Boxes of one volume", "Splitting (Bardera et al. 2009, III-A)", "regions", takes_channels=True)
 
-# "split" is the first stage on its own, offered for arrays only.
 _SEGMENTING = tuple(METHODS)
 _ALL = ("split", *METHODS)
 _CLASS_METHODS = ("histogram", "one-sided", "co-cluster")
@@ -88,7 +101,7 @@ class Setting:
         """The value in plain Python types, or an `InputError` that says what is allowed."""
         if method in self.paired_in and isinstance(value, (tuple, list)) and len(value) == 2:
             if None in value and self.default is None:
-                raise InputError(f"{self.name} needs a value for each of the two images, not {value!r}.")
+                raise InputError(f"{{{self.name}}} needs a value for each of the two images, not {value!r}.", self.name)
             return tuple(self._checked_one(each) for each in value)
         return self._checked_one(value)
 
@@ -104,7 +117,7 @@ class Setting:
             number: Any = value
             if isinstance(value, Integral if self.kind is int else Real) and self.minimum <= number <= self.maximum:
                 return self.kind(number)
-        raise InputError(f"{self.name} must be {self._allowed()}, not {value!r}.")
+        raise InputError(f"{{{self.name}}} must be {self._allowed()}, not {value!r}.", self.name)
 
     def _allowed(self) -> str:
         allowed = [repr(choice) for choice in self.choices]
@@ -224,8 +237,19 @@ def resolve(method: str, given: Mapping[str, Any]) -> Settings:
     for stage in STOPS[method]:
         stops = [name for name in stage if values[name] is not None]
         if len(stops) > 1:
-            raise InputError(f"{' and '.join(stops)} each say when to stop. Give only one of them.")
+            named = " and ".join(f"{{{stop}}}" for stop in stops)
+            raise InputError(f"{named} each say when to stop. Give only one of them.", *stops)
     return values
+
+
+def layered(method: str, *layers: Mapping[str, Any]) -> Settings:
+    """Each layer over those before it. A stage takes one stop, so giving one withdraws that stage's earlier ones."""
+    settings: Settings = {}
+    for layer in layers:
+        stopped = [stage for stage in STOPS[method] if any(layer.get(stop) is not None for stop in stage)]
+        settings = {name: value for name, value in settings.items() if not any(name in stage for stage in stopped)}
+        settings |= layer
+    return settings
 
 
 def paddings(settings: Mapping[str, Any]) -> tuple[Any, Any]:

@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -10,25 +12,36 @@ import pytest
 from Testing import CHECKOUT
 
 LIBRARY = "IBSegmentationLib"
+SOURCES = [*(CHECKOUT / LIBRARY).rglob("*.py"), *(CHECKOUT / "IBSegmentation").rglob("*.py")]
 # From the top down. A part may import those on its own line and below, but the front ends not each other.
 LAYERS = [
     {"cli", "nodes"},
-    {"pipeline", "registration", "marks", "segments", "phantom"},
-    {"methods", "volume_scans", "alignment", "itk_geometry", "volumes", "metrics"},
-    {"segmenting", "result", "labelling"},
-    {"fits", "subject"},
-    {"regions", "intervals", "refinement"},
-    {"binning", "channels", "background", "lattice", "scan", "padding", "statistics"},
-    {"information", "curve", "runs", "blocks"},
-    {"settings", "progress", "errors"},
+    {"jobs"},
+    {"registration"},
+    {"methods", "result", "metrics", "phantom"},
+    {"classes"},
+    {"regions"},
+    {"fit"},
+    {"image"},
+    {"volumes"},
+    {"information"},
+    {"arrays"},
+    {"settings", "progress", "notes", "errors"},
 ]
 ARRAYS = {"numpy", "scipy", "SimpleITK"}
 MRML = {"slicer", "vtk", "vtkmodules"}
 APPLICATION = {"qt", "ctk", "SampleData", "SegmentEditorEffects", "qSlicerSegmentationsEditorEffectsPythonQt"}
 
 
+def name_of(path):
+    """The module's dotted name, in parts. Slicer puts the folder of its file on the path."""
+    parts = path.relative_to(CHECKOUT).with_suffix("").parts
+    return [part for part in parts[parts[0] != LIBRARY :] if part != "__init__"]
+
+
 def imports(path):
-    package = ".".join(path.relative_to(CHECKOUT).parts[:-1])
+    """Every import of a file, also those inside functions."""
+    package = ".".join(name_of(path.with_name("module.py"))[:-1])
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
@@ -61,6 +74,30 @@ def test_every_part_of_the_library_has_a_layer():
         path.relative_to(CHECKOUT / LIBRARY).parts[0].removesuffix(".py") for path in (CHECKOUT / LIBRARY).rglob("*.py")
     }
     assert parts - {"__init__"} == set().union(*LAYERS)
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    modules = {tuple(name_of(path)): path for path in SOURCES}
+
+    def imported(path):
+        names = ([tuple(name[:end]) for end in range(len(name), 0, -1)] for name in imports(path))
+        found = {next((name for name in candidates if name in modules), None) for candidates in names}
+        # The package's own file has the version, and loads the rest on first use.
+        return found - {None, (LIBRARY,)}
+
+    graph = {name: imported(path) for name, path in modules.items()}
+    assert (LIBRARY, "result") in graph[LIBRARY, "methods"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_few_modules_lie_loose():
+    assert len(list((CHECKOUT / LIBRARY).glob("*.py"))) <= 12
+
+
+def test_no_class_name_is_used_twice():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in SOURCES)
+    names = Counter(node.name.lstrip("_") for tree in trees for node in ast.walk(tree) if type(node) is ast.ClassDef)
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_module_imports_only_what_slicer_has():

@@ -9,6 +9,7 @@ from typing import NoReturn
 from .. import __version__
 from ..errors import InputError
 from .commands import batch, demo, register, segment
+from .options import option_for
 from .terminal import OUT_OF_MEMORY, say
 
 
@@ -30,7 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options.run(options)
-    except (InputError, OSError) as error:
+    except InputError as error:
+        say(f"ibseg: {error.worded(option_for)}", sys.stderr)
+        return 1
+    except OSError as error:
         say(f"ibseg: {error}", sys.stderr)
         return 1
     except MemoryError:

@@ -8,16 +8,16 @@ from typing import Any
 
 from .. import __version__
 from ..errors import InputError
-from ..pipeline import Outcome, segment_volumes
+from ..jobs.segmenting import Outcome, segment_volumes
+from ..notes import doubts
 from ..progress import Callback, Progress
 from ..settings import method_named, resolve
 from ..volumes import Volume
-from .aligning import Align, align, doubts_in_errors
-from .images import VOLUME_SUFFIXES, check_format_holds, suffix_of, write_image
-from .options import in_option_terms, options_in_errors
-from .outputs import Writer, check_outputs, write_all
-from .reading import Scan, Source, read_control, read_mask, read_scan
-from .report import FORMAT_VERSION, segmentation_entry, source_entry, write_report
+from .reading import FileVolume, Source, read_control, read_mask, read_scan
+from .registering import Align, align, doubts_in_errors
+from .writing.images import VOLUME_SUFFIXES, check_format_holds, suffix_of, write_image
+from .writing.outputs import Writer, check_outputs, write_all
+from .writing.report import FORMAT_VERSION, segmentation_entry, source_entry, write_report
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,16 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Scans:
+class CaseFiles:
     """What a case's input files hold."""
 
-    images: list[Scan]
-    controls: list[Scan]
-    mask: Scan | None
-    guide: Scan | None
+    images: list[FileVolume]
+    controls: list[FileVolume]
+    mask: FileVolume | None
+    guide: FileVolume | None
 
     @property
-    def all(self) -> list[Scan]:
+    def all(self) -> list[FileVolume]:
         return [*self.images, *self.controls, *filter(None, (self.mask, self.guide))]
 
 
@@ -77,10 +77,8 @@ def run_case(case: Case, *, overwrite: bool = False, progress: Callback | None =
 
 def check_case(case: Case) -> dict[str, Any]:
     """Raise what can be known without opening a file, and return all the settings."""
-    with options_in_errors():
-        settings = resolve(case.method, case.settings)
-    if method_named(case.method).needs_control != bool(case.controls):
-        raise InputError(f"The {case.method} method {'takes no' if case.controls else 'needs a'} control.")
+    settings = resolve(case.method, case.settings)
+    method_named(case.method).check_control(bool(case.controls))
     if case.mask_segments and not case.mask:
         raise InputError("--mask-segment chooses a segment of the mask. Give the file with --mask.")
     if (case.align or case.align_by) and not case.controls:
@@ -97,12 +95,12 @@ def check_case(case: Case) -> dict[str, Any]:
     return settings
 
 
-def read_case(case: Case) -> Scans:
+def read_case(case: Case) -> CaseFiles:
     as_labels = case.settings.get("control_is_labels", False)
     image, *channels = (read_scan(source) for source in case.images)
     guide = read_scan(Source(case.align_by, option_prefix=None)) if case.align_by else None
     controls = [read_control(source, as_labels) for source in case.controls]
-    return Scans(
+    return CaseFiles(
         [image, *(channel.laid_on(image) for channel in channels)],
         controls if case.align and not guide else [control.laid_on(guide or image) for control in controls],
         read_mask(case.mask, case.mask_segments).laid_on(image) if case.mask else None,
@@ -110,48 +108,42 @@ def read_case(case: Case) -> Scans:
     )
 
 
-def segment_case(case: Case, scans: Scans, progress: Progress) -> tuple[dict[str, Any], dict[Path, Writer]]:
+def segment_case(case: Case, scans: CaseFiles, progress: Progress) -> tuple[dict[str, Any], dict[Path, Writer]]:
     """The report, and a writer for each output."""
     own_scans = [scans.images[0], *scans.controls[:1]]
     asked = case.settings.get(method_named(case.method).count) or 1
     _check_formats(case, own_scans, asked if isinstance(asked, tuple) else (asked, asked))
-    controls, motions = [scan.volume for scan in scans.controls], list[dict[str, Any]]()
-    with options_in_errors():
-        if case.align or scans.guide:
-            guide = scans.guide.volume if scans.guide else None
-            controls, motions = align(
-                scans.images[0].volume, controls, guide, progress.part(0, 0.6), anyway=case.align == "anyway"
-            )
-            progress = progress.part(0.6, 1)
-    with doubts_in_errors(motions), options_in_errors():
-        outcomes = segment_volumes(
-            case.method,
-            [scan.volume for scan in scans.images],
-            controls,
-            scans.mask.volume if scans.mask else None,
-            progress=progress,
-            **case.settings,
-        )
+    controls, motions = list[Volume](scans.controls), list[dict[str, Any]]()
+    if case.align or scans.guide:
+        anyway = case.align == "anyway"
+        controls, motions = align(scans.images[0], controls, scans.guide, progress.part(0, 0.6), anyway=anyway)
+        progress = progress.part(0.6, 1)
+    with doubts_in_errors(motions):
+        outcomes = segment_volumes(case.method, scans.images, controls, scans.mask, progress=progress, **case.settings)
     _check_formats(case, own_scans, [outcome.result.count for outcome in outcomes])
     report = _report(case, scans, own_scans, outcomes, motions)
     return report, _writers(case, own_scans, outcomes, report)
 
 
-def _check_formats(case: Case, scans: Sequence[Scan], counts: Sequence[int]) -> None:
+def _check_formats(case: Case, scans: Sequence[FileVolume], counts: Sequence[int]) -> None:
     for path, scan, count in zip((case.output, case.control_output), scans, counts, strict=False):
         if path:
-            check_format_holds(path, scan.volume, count)
+            check_format_holds(path, scan, count)
     for path in filter(None, (case.change_map, case.confidence)):
-        check_format_holds(path, scans[0].volume)
+        check_format_holds(path, scans[0])
 
 
 def _report(
-    case: Case, scans: Scans, own_scans: Sequence[Scan], outcomes: Sequence[Outcome], motions: list[dict[str, Any]]
+    case: Case,
+    scans: CaseFiles,
+    own_scans: Sequence[FileVolume],
+    outcomes: Sequence[Outcome],
+    motions: list[dict[str, Any]],
 ) -> dict[str, Any]:
     notes = [
         *(note for scan in scans.all for note in scan.notes),
         *(note for motion in motions for note in motion["notes"]),
-        *(in_option_terms(note) for outcome in outcomes for note in outcome.result.notes),
+        *(note for outcome in outcomes for note in outcome.result.notes),
     ]
     return {
         "format_version": FORMAT_VERSION,
@@ -165,28 +157,29 @@ def _report(
             "align_by": case.align_by and str(case.align_by),
         },
         "notes": list(dict.fromkeys(notes)),
+        "doubts": list(dict.fromkeys(doubts(notes))),
         "registrations": motions,
         "segmentations": list(map(segmentation_entry, own_scans, outcomes, (case.output, case.control_output), (0, 1))),
     }
 
 
 def _writers(
-    case: Case, scans: Sequence[Scan], outcomes: Sequence[Outcome], report: dict[str, Any]
+    case: Case, scans: Sequence[FileVolume], outcomes: Sequence[Outcome], report: dict[str, Any]
 ) -> dict[Path, Writer]:
     """Everything lies on its input's grid as the file gives it, whatever `--align` has moved."""
     writers: dict[Path, Writer] = {}
     for path, scan, outcome in zip((case.output, case.control_output), scans, outcomes, strict=False):
         if path:
-            labels = Volume(outcome.result.labels, scan.volume.ijk_to_ras)
+            labels = Volume(outcome.result.labels, scan.ijk_to_ras)
             writers[path] = partial(write_image, labels, segments=outcome.segments)
     for path, kind in ((case.change_map, "change"), (case.confidence, "confidence")):
         if path:
             values = getattr(outcomes[0].result, kind)
             if values is None:
                 raise InputError(f"Cannot write {path}: this result has no {kind} map.")
-            writers[path] = partial(write_image, replace(scans[0].volume, voxels=values))
+            writers[path] = partial(write_image, replace(scans[0], voxels=values))
     if case.preview:
-        from .preview import write_preview
+        from .writing.preview import write_preview
 
         writers[case.preview] = partial(write_preview, scans, [outcome.result.labels for outcome in outcomes], report)
     if case.report:

@@ -2,13 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from ..errors import InputError
-from ..settings import METHODS, PRESETS, SETTINGS, STOPS, Setting, preset, settings_of
+from ..settings import METHODS, PRESETS, SETTINGS, Setting, layered, preset, settings_of
 
 _PRESETS = {name.lower().replace(" ", "-"): name for name in PRESETS}
 _SWITCH = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
@@ -57,40 +56,8 @@ def given_settings(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in SETTINGS if name in options}
 
 
-def layered(method: str, preset_name: str | None, *layers: Mapping[str, Any]) -> dict[str, Any]:
-    """The preset, with each layer over it. A stop in one layer withdraws that stage's stops from those beneath."""
-    settings = preset(preset_name, method) if preset_name else {}
-    for layer in layers:
-        stopped = [stage for stage in STOPS[method] if any(layer.get(stop) is not None for stop in stage)]
-        settings = {name: value for name, value in settings.items() if not any(name in stage for stage in stopped)}
-        settings |= layer
-    return settings
-
-
-def in_option_terms(message: str) -> str:
-    """A message of the library, with options in place of its keywords. Some keywords are also plain words."""
-    name = "|".join(SETTINGS)
-    for pattern in (
-        rf"(?<![\w./\\-])(?=[a-z]+_)({name})(?![\w/\\=-]|\.\w)",
-        rf"(?:(?<=[Rr]aise )|(?<=[Ll]ower ))({name})\b",
-        rf"(?<![\w-])({name})(?=( and [\w-]+)* each say | must be | needs a value )",
-    ):
-        message = re.sub(pattern, lambda match: option_for(match[1]), message)
-    return re.sub(rf"\b({name})=(-?\w+(?:\.\d+)?)", _as_option, message)
-
-
-def _as_option(keyword: re.Match[str]) -> str:
-    name, value = keyword.groups()
-    switches = {"True": option_for(name), "False": option_for(f"no_{name}")}
-    return switches.get(value, f"{option_for(name)} {value.lower()}")
-
-
-@contextmanager
-def options_in_errors() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(in_option_terms(str(error))) from error
+def over_preset(method: str, preset_name: str | None, *layers: Mapping[str, Any]) -> dict[str, Any]:
+    return layered(method, preset(preset_name, method) if preset_name else {}, *layers)
 
 
 def parse_preset(text: str) -> str:
@@ -113,7 +80,7 @@ def parse_setting(setting: Setting, method: str, text: str) -> Any:
             return setting.checked(values, method)
         return setting.checked(values[0] if len(values) == 1 else text, method)
     except InputError as error:
-        raise argparse.ArgumentTypeError(str(error).removeprefix(f"{setting.name} ")) from error
+        raise argparse.ArgumentTypeError(error.worded(lambda _: "").lstrip()) from error
 
 
 def _value(setting: Setting, word: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import slicer
 
-from ..marks import digest, fingerprint, position_sums
+from ..volumes.marks import digest, fingerprint, position_sums
 from .geometry import Node, first_index, voxels_of
 from .layers import Segments, by_layer
 

@@ -1,7 +1,5 @@
 """Voxels, matrices and transforms between VTK and numpy."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,9 +8,7 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
-from ..errors import InputError
-from ..settings import MAX_VOXELS
-from ..volumes import Volume, moved
+from ..volumes import Volume
 
 # MRML's classes carry no type information.
 Node = Any
@@ -94,29 +90,6 @@ def fill(image: Any, labels: np.ndarray, extent: tuple[int, ...]) -> Any:
     image.SetExtent(extent)
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(labels.ravel(), deep=True))
     return image
-
-
-def grid_around(lattice: Volume, volumes: Iterable[Volume]) -> Volume:
-    """The grid of `lattice`, grown or shrunk by whole voxels to cover `volumes`.
-
-    They share its warp, or it has none.
-    """
-    reach = []
-    for volume in volumes:
-        warp = volume.warp if volume.warp != lattice.warp else None
-        # A warp may bulge anywhere, so it is sampled all over and given a margin.
-        margin, samples = (0.1, 9) if warp else (0, 2)
-        axes = [np.linspace(-margin, 1 + margin, samples) * length - 0.5 for length in volume.shape[::-1]]
-        points = moved(volume.ijk_to_ras, np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 3))
-        reach.append(moved(np.linalg.inv(lattice.ijk_to_ras), warp.to_world(points) if warp else points))
-    edges = np.round(np.concatenate(reach) + 0.5, 3)
-    first, end = np.floor(edges.min(axis=0)), np.ceil(edges.max(axis=0))
-    shape = [int(length) for length in (end - first)[::-1]]
-    if math.prod(shape) > MAX_VOXELS:
-        raise InputError(f'"{lattice.name}" is too small or too fine for the space that it must cover.')
-    shift = np.eye(4)
-    shift[:3, 3] = first
-    return replace(lattice, voxels=np.broadcast_to(False, shape), ijk_to_ras=lattice.ijk_to_ras @ shift)
 
 
 def detached(volume: Volume) -> Volume:

@@ -9,6 +9,7 @@ import slicer
 
 from ..errors import InputError
 from ..volumes import Volume
+from ..volumes.colour import is_colour, without_alpha
 from .geometry import Node, array_to_ras, detached, identical, matrix_from, placement, voxels_of
 
 SEGMENTATION_NODE = "vtkMRMLSegmentationNode"
@@ -80,15 +81,11 @@ def read_voxels(node: Node, role: str) -> Volume:
 
 
 def check_is_one_image(volume: Volume) -> None:
-    if volume.voxels.ndim == 4 and not _is_colour(volume.voxels):
+    if volume.voxels.ndim == 4 and not is_colour(volume.voxels):
         raise InputError(
             f'"{volume.name}" has {volume.voxels.shape[3]} components, which are not colours. '
             "Choose one with the Vector to Scalar Volume module."
         )
-
-
-def _is_colour(voxels: np.ndarray) -> bool:
-    return voxels.dtype == np.uint8 and voxels.shape[3:] in ((3,), (4,))
 
 
 def channels_of(volume: Volume) -> list[Volume]:
@@ -96,7 +93,6 @@ def channels_of(volume: Volume) -> list[Volume]:
     voxels = volume.voxels
     if voxels.ndim == 3:
         return [volume]
-    if _is_colour(voxels):
-        colours, opaque = voxels[..., :3], voxels[..., 3:] > 0
-        return [replace(volume, voxels=colours if opaque.all() else np.where(opaque, colours, np.float32(np.nan)))]
+    if is_colour(voxels):
+        return [replace(volume, voxels=without_alpha(voxels))]
     return [replace(volume, voxels=component) for component in np.moveaxis(voxels, 3, 0)]

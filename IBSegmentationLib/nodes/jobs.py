@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
-from ..pipeline import Outcome, segment_volumes
+from ..jobs.segmenting import Outcome, listed, segment_volumes
 from ..progress import Callback
 from ..registration import AlignmentCheck, worst_alignment
 from ..settings import method_named, resolve
 from ..volumes import Volume
-from .geometry import Node, detached
+from .geometry import detached
 from .inputs import Input, channels_of, check_is_one_image, volume_input
 from .outlines import categories_input, is_outline, mask_input
 
@@ -72,22 +72,22 @@ def _channels(inputs: Sequence[Input]) -> list[Volume]:
 
 def prepare(volume: Any, method: str, control: Any = None, mask: Any = None, **settings: Any) -> Job:
     """Check the inputs and copy them out of the scene. Call it on the main thread. See `segment` for the arguments."""
-    if method_named(method).needs_control != bool(_listed(control)):
-        raise InputError(f"The {method} method {'takes no' if _listed(control) else 'needs a'} control volume.")
+    method_named(method).check_control(bool(listed(control)))
     resolve(method, settings)
     return read_job(volume, method, control, mask, settings)
 
 
 def read_job(volume: Any, method: str, control: Any, mask: Any, settings: dict[str, Any]) -> Job:
-    images = tuple(volume_input(node, "volume") for node in _listed(volume) or [None])
+    takes = method_named(method)
+    images = tuple(volume_input(node, "volume") for node in listed(volume) or [None])
     controls = tuple(
         categories_input(node, images[0].copy)
-        if method == "one-sided" and is_outline(node)
+        if takes.takes_any_control and is_outline(node)
         else volume_input(node, "control")
-        for node in _listed(control)
+        for node in listed(control)
     )
-    masked = images[:1] + (controls if method == "co-cluster" else ())
-    if method != "split-merge":
+    masked = images[:1] + (controls if takes.labels_control else ())
+    if not takes.takes_channels:
         for each in masked:
             check_is_one_image(each.copy)
     mask_inputs, mask_volume = read_mask(mask, [each.copy for each in masked])
@@ -100,7 +100,3 @@ def read_mask(mask: Any, scans: Sequence[Volume]) -> tuple[tuple[Input, ...], Vo
         return (), mask and detached(mask)
     read = mask_input(mask, scans)
     return (read,), read.copy
-
-
-def _listed(given: Any) -> list[Node]:
-    return list(given) if isinstance(given, (list, tuple)) else [] if given is None else [given]

@@ -4,8 +4,9 @@ import numpy as np
 import slicer
 import vtk
 
-from ..marks import FINGERPRINT
-from ..segments import TAG_PREFIX, Segment
+from ..notes import Note
+from ..volumes.marks import FINGERPRINT
+from ..volumes.segments import TAG_PREFIX, Segment
 from .fingerprints import colours_fingerprint, voxels_fingerprint
 from .geometry import Node, fill
 from .lookup import nodes_of_class
@@ -29,7 +30,7 @@ class LabelmapOutput:
 
     def write(
         self, labels: np.ndarray, volume: Node, described: list[Segment], tags: dict[str, str], is_input: bool
-    ) -> list[str]:
+    ) -> list[Note]:
         """Replace the voxels, and return notes. Any but the untouched result of an earlier run move to a new node."""
         notes = []
         before = voxels_fingerprint(self._image)
@@ -40,7 +41,7 @@ class LabelmapOutput:
             image = vtk.vtkImageData()
             image.DeepCopy(self._image)
             _set_contents(kept, image, self._ijk_to_ras, self._transform_id, self._table)
-            notes.append(f'What "{self.node.GetName()}" held is kept in "{kept.GetName()}".')
+            notes.append(Note(f'What "{self.node.GetName()}" held is kept in "{kept.GetName()}".', "chosen"))
 
         image = fill(vtk.vtkImageData(), labels, volume.GetImageData().GetExtent())
         ijk_to_ras = vtk.vtkMatrix4x4()

@@ -5,7 +5,7 @@ import slicer
 import vtk
 
 from ..errors import InputError
-from ..segments import TAG_PREFIX
+from ..volumes.segments import TAG_PREFIX
 from .geometry import Node, fill, voxels_of
 from .inputs import SCALAR_NODE, called, check_in_scene, is_a
 

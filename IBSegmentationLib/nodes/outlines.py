@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import slicer
 
-from ..alignment import resample
-from ..blocks import look_up, tally
 from ..errors import InputError
 from ..volumes import Category, Volume
-from .geometry import Node, array_to_ras, grid_around, matrix_from, placement, voxels_of
+from ..volumes.outlines import Outline, categories_of, chosen_id, union_of
+from ..volumes.resampling import grid_around, resample
+from .geometry import Node, array_to_ras, matrix_from, placement, voxels_of
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, is_a, read_voxels
-from .layers import LABELMAP, Segments, by_layer, covered, segments_of
+from .layers import LABELMAP, by_layer, segments_of
 from .ownership import our_segments
 
 
@@ -28,11 +28,13 @@ def mask_input(mask: Any, scans: Sequence[Volume]) -> Input:
     if is_a(mask, "vtkMRMLMarkupsROINode"):
         return Input.of(mask, "mask", lambda: _read_box(mask, scans))
     if isinstance(mask, (tuple, list)) and len(mask) == 2 and is_a(mask[0], SEGMENTATION_NODE):
-        node, chosen = mask[0], (_segment_id(*mask),)
-        return Input.of(node, "mask", lambda: _read_union(node, chosen, scans[0]), chosen)
+        node, choice = mask
+        names = {segment_id: segment.GetName() for segment_id, segment in segments_of(node).items()}
+        chosen = (chosen_id(names, choice, f'"{node.GetName()}"'),)
+        return Input.of(node, "mask", lambda: union_of(read_outlines(node, chosen, scans[0], "mask"), "mask"), chosen)
     if is_a(mask, SEGMENTATION_NODE):
         present = tuple(segments_of(mask))
-        return Input.of(mask, "mask", lambda: _read_union(mask, _with_added(mask, present), scans[0]), present)
+        return Input.of(mask, "mask", lambda: union_of(_with_added(mask, present, scans[0], "mask"), "mask"), present)
     raise InputError(
         "The mask must be a labelmap node, an ROI node, a segmentation node or a pair of a segmentation node and a "
         f"segment's ID or name, not {called(mask)}."
@@ -44,23 +46,16 @@ def categories_input(node: Node, image: Volume) -> Input:
     if is_a(node, LABELMAP_NODE):
         return Input.of(node, "control", lambda: replace(read_voxels(node, "control"), categories=_named_labels(node)))
     present = tuple(segments_of(node))
-    return Input.of(node, "control", lambda: _read_categories(node, _with_added(node, present), image), present)
+    return Input.of(
+        node, "control", lambda: categories_of(_with_added(node, present, image, "control"), "control"), present
+    )
 
 
-def _with_added(node: Node, earlier: tuple[str, ...]) -> tuple[str, ...]:
+def _with_added(node: Node, earlier: tuple[str, ...], image: Volume, role: str) -> list[Outline]:
     """Also the segments that the user has added since. Those that a run has written into the node do not count."""
     ours = our_segments(node)
-    return earlier + tuple(key for key in segments_of(node) if not (key in earlier or key in ours))
-
-
-def _segment_id(node: Node, wanted: str) -> str:
-    names = {segment_id: segment.GetName() for segment_id, segment in segments_of(node).items()}
-    matches = [key for key in names if key == wanted] or [key for key, name in names.items() if name == wanted]
-    if not matches:
-        raise InputError(f'"{node.GetName()}" has no segment with the ID or name {wanted!r}.')
-    if len(matches) > 1:
-        raise InputError(f'"{node.GetName()}" has several segments named {wanted!r}. Give one of the IDs {matches}.')
-    return matches[0]
+    added = tuple(key for key in segments_of(node) if not (key in earlier or key in ours))
+    return read_outlines(node, earlier + added, image, role)
 
 
 def _read_box(roi: Node, scans: Sequence[Volume]) -> Volume:
@@ -78,36 +73,6 @@ def _read_box(roi: Node, scans: Sequence[Volume]) -> Volume:
     return replace(around, voxels=~resample(box, around, nearest=True, outside=0))
 
 
-def _read_union(node: Node, segment_ids: tuple[str, ...], image: Volume) -> Volume:
-    chosen = _chosen_segments(node, segment_ids, image, "mask")
-    parts = [replace(layer, voxels=covered(layer.voxels, sharing)) for layer, sharing in _layers(node, chosen)]
-    parts = _on_one_grid([part for part in parts if part.voxels.any()], node, "mask")
-    return parts[0] if len(parts) == 1 else replace(parts[0], voxels=np.any([part.voxels for part in parts], axis=0))
-
-
-def _read_categories(node: Node, segment_ids: tuple[str, ...], image: Volume) -> Volume:
-    """The segments, numbered from the largest to the smallest. Where they overlap, the smaller one counts."""
-    chosen = _chosen_segments(node, segment_ids, image, "control")
-    layers = _layers(node, chosen)
-    sizes: dict[str, float] = {}
-    for layer, sharing in layers:
-        highest = max(segment.GetLabelValue() for segment in sharing.values())
-        counts = tally(layer.voxels.clip(0, highest + 1), highest + 2) * layer.voxel_millilitres
-        sizes |= {key: counts[segment.GetLabelValue()] for key, segment in sharing.items()}
-    painted = sorted((key for key in sizes if sizes[key]), key=lambda key: (-sizes[key], segment_ids.index(key)))
-    numbers = {key: number for number, key in enumerate(painted, 1)}
-    parts = []
-    for layer, sharing in layers:
-        renumbered = {segment.GetLabelValue(): numbers[key] for key, segment in sharing.items() if key in numbers}
-        if renumbered:
-            table = np.zeros(max(renumbered) + 2, np.min_scalar_type(len(numbers)))
-            table[list(renumbered)] = list(renumbered.values())
-            parts.append(replace(layer, voxels=look_up(table, layer.voxels)))
-    parts = _on_one_grid(parts, node, "control")
-    categories = {number: Category(chosen[key].GetName(), chosen[key].GetColor()) for key, number in numbers.items()}
-    return replace(parts[0], voxels=np.max([part.voxels for part in parts], axis=0), categories=categories)
-
-
 def _named_labels(labelmap: Node) -> dict[int, Category]:
     """The entries of its colour table. Slicer's stock tables call any labelmap's values "tissue", "bone" and so on."""
     table = labelmap.GetDisplayNode().GetColorNode() if labelmap.GetDisplayNode() else None
@@ -120,35 +85,23 @@ def _named_labels(labelmap: Node) -> dict[int, Category]:
     return named
 
 
-def _chosen_segments(node: Node, segment_ids: tuple[str, ...], image: Volume, role: str) -> Segments:
+def read_outlines(node: Node, segment_ids: tuple[str, ...], image: Volume, role: str) -> list[Outline]:
+    """Those of the segments whose layer has voxels. Surfaces are drawn on the grid of `image`."""
     segmentation = node.GetSegmentation()
     if segmentation.GetSourceRepresentationName() != LABELMAP:
         segmentation = _voxelised(segmentation, np.linalg.inv(placement(node)[0]) @ image.ijk_to_ras, image.shape)
     chosen = {segment_id: segmentation.GetSegment(segment_id) for segment_id in segment_ids}
     if None in chosen.values():
         raise InputError(f'A segment of the {role} is no longer in "{node.GetName()}".')
-    return chosen
-
-
-def _layers(node: Node, chosen: Segments) -> list[tuple[Volume, Segments]]:
-    """Each layer that has voxels, and the chosen segments in it."""
     to_world, warp = placement(node)
-    layers = []
+    outlines = {}
     for layer, sharing in by_layer(chosen).items():
-        labels = voxels_of(layer)
-        if labels is not None:
-            ijk_to_ras = array_to_ras(layer, matrix_from(layer.GetImageToWorldMatrix))
-            layers.append((Volume(labels, to_world @ ijk_to_ras, node.GetName(), warp), sharing))
-    return layers
-
-
-def _on_one_grid(parts: list[Volume], node: Node, role: str) -> list[Volume]:
-    if not parts:
-        raise InputError(f'The {role} is empty: nothing is painted in the chosen segments of "{node.GetName()}".')
-    if len(parts) == 1:
-        return parts
-    grid = grid_around(min(parts, key=lambda part: part.voxel_millilitres), parts)
-    return [replace(grid, voxels=resample(part, grid, nearest=True, outside=0)) for part in parts]
+        if (labels := voxels_of(layer)) is not None:
+            ijk_to_ras = to_world @ array_to_ras(layer, matrix_from(layer.GetImageToWorldMatrix))
+            volume = Volume(labels, ijk_to_ras, node.GetName(), warp)
+            for key, each in sharing.items():
+                outlines[key] = Outline(Category(each.GetName(), each.GetColor()), volume, each.GetLabelValue())
+    return [outlines[key] for key in segment_ids if key in outlines]
 
 
 def _voxelised(segmentation: Any, ijk_to_ras: np.ndarray, shape: tuple[int, ...]) -> Any:

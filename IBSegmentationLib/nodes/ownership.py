@@ -8,8 +8,8 @@ import numpy as np
 import slicer
 import vtk
 
-from ..marks import FINGERPRINT, HOME, home_tag
-from ..segments import TAG_PREFIX
+from ..volumes.marks import FINGERPRINT, HOME, home_tag
+from ..volumes.segments import TAG_PREFIX
 from .fingerprints import segment_fingerprints
 from .geometry import Node
 from .layers import Segments, segments_of

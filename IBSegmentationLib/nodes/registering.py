@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import slicer
 
-from ..alignment import resample
 from ..errors import InputError
 from ..progress import Callback
 from ..volumes import Volume
+from ..volumes.resampling import resample
 from .geometry import Node, placement
 from .inputs import Input, called, channels_of, check_in_scene, check_is_one_image, is_a, volume_input
 from .jobs import Snapshot, read_mask

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..pipeline import Outcome
+from ..jobs.naming import provenance
+from ..jobs.segmenting import Outcome
+from ..notes import Note
 from ..progress import Callback
 from ..result import Result
-from ..segments import MAX_SEGMENTS, Segment, provenance
-from ..settings import CHANGED_ABOVE
+from ..settings import METHODS
+from ..volumes.segments import MAX_SEGMENTS, Segment
 from .geometry import Node
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, check_in_scene, is_a
 from .jobs import Job, prepare, read_job
@@ -31,7 +33,7 @@ class NodeResult(Wrapper):
     """Everything that a `Result` has, and `segmentation`, the node that it was written to."""
 
     outcome: Outcome
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     _volume: Input
     _output: SegmentationOutput | LabelmapOutput
 
@@ -78,11 +80,12 @@ class NodeResult(Wrapper):
 
     def add_change_segment(self) -> str:
         """Add the changed voxels as a segment that overlaps the classes, and return its ID. A new run removes it."""
-        changed = self._change() > CHANGED_ABOVE
+        self._change()
+        changed, millilitres = self.outcome.changed, self.outcome.changed_millilitres
+        assert changed is not None and millilitres is not None
         if not isinstance(self._output, SegmentationOutput):
             raise InputError("A labelmap cannot hold overlapping segments. Use change_volume instead.")
         _check_output(self.segmentation)
-        millilitres = np.count_nonzero(changed) * self._volume.copy.voxel_millilitres
         name = f"Changed ({millilitres:{'.1f' if millilitres >= 1 else '.2g'}} mL)"
         described = Segment("IBSegmentation_change", 1, name, _CHANGE_COLOUR, provenance(self.result))
         return self._output.add(changed, self._volume.node, described)
@@ -158,7 +161,7 @@ def commit(
 
 
 def _checked_outputs(job: Job, output: Node | None, control_output: Node | None) -> tuple[Node | None, Node | None]:
-    if control_output is not None and job.method != "co-cluster":
+    if control_output is not None and not METHODS[job.method].labels_control:
         raise InputError(f"The {job.method} method does not segment a control, so it takes no control_output.")
     if control_output is not None and control_output is output:
         raise InputError("Each of the two volumes needs an output of its own.")
@@ -211,7 +214,9 @@ def _write(
         name = scene.GenerateUniqueName(f"{volume.node.GetName()} {result.method}")
         node = scene.AddNewNodeByClass(LABELMAP_NODE if needs_labelmap else SEGMENTATION_NODE, name)
     if needs_labelmap:
-        notes.append(f'More than {MAX_SEGMENTS:,} segments would slow Slicer down, so "{name}" is a labelmap.')
+        notes.append(
+            Note(f'More than {MAX_SEGMENTS:,} segments would slow Slicer down, so "{name}" is a labelmap.', "chosen")
+        )
 
     read_from_node = [each for each in inputs if each.node is node]
     output = SegmentationOutput(node) if is_a(node, SEGMENTATION_NODE) else LabelmapOutput(node)

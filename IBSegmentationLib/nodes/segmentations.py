@@ -7,8 +7,9 @@ import numpy as np
 import slicer
 
 from ..errors import InputError
-from ..marks import run_mark
-from ..segments import Segment
+from ..notes import Note
+from ..volumes.marks import run_mark
+from ..volumes.segments import Segment
 from .fingerprints import segment_fingerprints
 from .geometry import Node, matrix_from, placement, voxels_of
 from .inputs import SEGMENTATION_NODE, is_a
@@ -63,7 +64,7 @@ class SegmentationOutput:
 
     def write(
         self, labels: np.ndarray, volume: Node, described: list[Segment], overwrite: bool, input_ids: Collection[str]
-    ) -> list[str]:
+    ) -> list[Note]:
         """Replace the last run's segments, and return notes. `input_ids` are segments that this run has read."""
         present = segments_of(self.node)
         ours = our_segments(self.node)
@@ -82,7 +83,9 @@ class SegmentationOutput:
         notes = _set_apart([staying[key] for key in spared], {description.name for description in described})
         (new_layer,) = by_layer(arriving)
         if not all(slicer.vtkOrientedImageDataResample.DoGeometriesMatch(new_layer, layer) for layer in painted):
-            notes.append("The output's other segments lie on another grid. Slicer resamples them all to one on saving.")
+            notes.append(
+                Note("The output's other segments lie on another grid. Slicer resamples them all to one on saving.")
+            )
 
         arriving = {_unused(segment_id, staying): segment for segment_id, segment in arriving.items()}
         fingerprints = segment_fingerprints(arriving)
@@ -138,14 +141,14 @@ def _follow(segmentation: Node, volume: Node) -> None:
     segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
 
 
-def _set_apart(segments: list[Any], new_names: set[str]) -> list[str]:
+def _set_apart(segments: list[Any], new_names: set[str]) -> list[Note]:
     """Rename kept segments that could be taken for new ones, and return a note that lists all that are kept."""
     for segment in segments:
         if segment.GetName() in new_names:
             segment.SetName(f"{segment.GetName()} (kept)")
     names = [f'"{segment.GetName()}"' for segment in segments]
     listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    return [f"Kept from an earlier run, beside the new segments: {listed}."] if names else []
+    return [Note(f"Kept from an earlier run, beside the new segments: {listed}.", "chosen")] if names else []
 
 
 def _unused(segment_id: str, taken: Collection[str]) -> str:

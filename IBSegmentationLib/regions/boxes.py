@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..binning import Bins
-from ..blocks import BLOCK, enumerated, firsts, in_parallel, slabs
-from ..information import mixing, rounded, xlogx
+from ..arrays.blocks import BLOCK, enumerated, firsts, in_parallel, slabs
+from ..image.binning import Bins
+from ..information.tables import mixing, rounded, xlogx
 from ..progress import Progress
 
 BOX = np.dtype(

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from ..blocks import BLOCK, distinct, in_parallel, spans
-from ..information import Table, dense
+from ..arrays.blocks import BLOCK, distinct, in_parallel, spans
+from ..arrays.runs import Runs, components
+from ..information.tables import Table, dense
 from ..progress import Progress
-from ..runs import Runs, components
 
 Edges = tuple[np.ndarray, np.ndarray]
 

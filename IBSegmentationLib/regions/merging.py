@@ -4,9 +4,9 @@ import heapq
 
 import numpy as np
 
-from ..blocks import BLOCK, in_parallel, spans
-from ..curve import Curve, ratio
-from ..information import Table, dense, efficiency, entropy, mixing, pool_rows, rounded, row_costs
+from ..arrays.blocks import BLOCK, in_parallel, spans
+from ..information.curve import Curve, ratio
+from ..information.tables import Table, dense, efficiency, entropy, mixing, pool_rows, rounded, row_costs
 from ..progress import Progress
 from .graph import Edges, connect_pieces, simplified
 

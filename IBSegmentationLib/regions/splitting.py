@@ -10,10 +10,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..binning import Bins
-from ..blocks import index_type, spans
-from ..curve import TOLERANCE, Curve, ratio
-from ..information import efficiency, xlogx
+from ..arrays.blocks import index_type, spans
+from ..image.binning import Bins
+from ..information.curve import TOLERANCE, Curve, ratio
+from ..information.tables import efficiency, xlogx
 from ..progress import SILENT, Progress
 from .boxes import BOX, measure, parts
 

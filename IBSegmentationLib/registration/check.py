@@ -6,7 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..padding import surrounding_value
+from ..image.binning import blend_of_rank_and_intensity
+from ..image.padding import surrounding_value
+from ..notes import Note
 from ..volumes import Volume, moved
 from .matching import NO_DATA, ClassMap, Match, centre_of_mass, shared
 from .poses import points_within, shifts
@@ -52,9 +54,9 @@ class AlignmentCheck:
         return _MESSAGES[self.verdict]
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """The message, unless all is well."""
-        return () if self.verdict == "aligned" else (self.message,)
+        return () if self.verdict == "aligned" else (Note(self.message, "doubt"),)
 
 
 def check_alignment(image: Volume, control: Volume) -> AlignmentCheck:
@@ -149,9 +151,7 @@ def _edges(values: np.ndarray, are_labels: bool) -> np.ndarray:
     if are_labels:
         return np.sort(present[np.argsort(-counts, kind="stable")[:_CATEGORIES]])
     # Halfway between equal shares and equal widths, so that neither air nor an outlier takes most classes.
-    rank = np.cumsum(counts) / len(values)
-    low, high = present[np.searchsorted(rank, (0.01, 0.99))] / 2
-    position = (rank + (np.clip(present / 2, low, high) - low) / ((high - low) or 1)) / 2
+    position = blend_of_rank_and_intensity(present.clip(-1e300, 1e300), counts, 0.5)
     return np.unique(present[np.searchsorted(position, np.arange(1, _CLASSES) / _CLASSES).clip(0, len(present) - 2)])
 
 

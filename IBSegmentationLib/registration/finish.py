@@ -4,8 +4,8 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..itk_geometry import as_image
 from ..progress import Progress
+from ..volumes.itk import as_image
 from .images import as_pose
 from .levels import Level
 from .pairs import Pair

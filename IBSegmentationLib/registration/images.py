@@ -6,8 +6,8 @@ from scipy.linalg import polar
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
-from ..itk_geometry import geometry_of
 from ..volumes import Volume
+from ..volumes.itk import geometry_of
 
 
 def as_volume(image: sitk.Image, name: str) -> Volume:

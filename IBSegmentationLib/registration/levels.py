@@ -5,13 +5,15 @@ from itertools import product
 
 import numpy as np
 
-from ..alignment import resample
 from ..errors import InputError
-from ..padding import find_missing, surrounding_value
+from ..image.masks import mask_on
+from ..image.padding import find_missing, surrounding_value
+from ..image.scan import Padding, bounding_box, checked_array
+from ..notes import Note
 from ..progress import Progress
-from ..scan import Padding, bounding_box, checked_array
-from ..volume_scans import single_channel
 from ..volumes import Volume, moved
+from ..volumes.colour import single_channel
+from ..volumes.resampling import resample
 from .poses import shifts
 
 # Of the data's extent. The padding kept round it, so that the search sees its outline.
@@ -50,7 +52,7 @@ class Level:
 
 def read_level(
     volume: Volume, mask: Volume | None, name: str, most_voxels: int, progress: Progress
-) -> tuple[Level, list[str]]:
+) -> tuple[Level, list[Note]]:
     """The part of a volume that holds data, in at most about `most_voxels` voxels, and notes on what was left out."""
     volume, notes = _plain(volume, name, progress.part(0, 0.5))
     progress(0.5)
@@ -82,7 +84,7 @@ def read_level(
     return level, notes + excluded
 
 
-def _plain(volume: Volume, name: str, progress: Progress) -> tuple[Volume, list[str]]:
+def _plain(volume: Volume, name: str, progress: Progress) -> tuple[Volume, list[Note]]:
     """The volume in one channel and free of any warp."""
     volume, notes = single_channel([volume], name)
     volume = replace(volume, voxels=checked_array(volume.voxels, name))
@@ -98,22 +100,14 @@ def _plain(volume: Volume, name: str, progress: Progress) -> tuple[Volume, list[
     if padding is not None:
         volume = replace(volume, voxels=np.where(padding, np.float32(np.nan), volume.voxels))
     hardened = replace(grid, voxels=resample(volume, grid, nearest=False, outside=np.nan, progress=progress))
-    return hardened, [*notes, f"{name.capitalize()} was resampled through its non-linear transform."]
+    return hardened, [*notes, Note(f"{name.capitalize()} was resampled through its non-linear transform.")]
 
 
 def _without_data(
     volume: Volume, mask: Volume | None, padding_value: Padding, name: str
-) -> tuple[np.ndarray | None, np.ndarray | None, list[str]]:
+) -> tuple[np.ndarray | None, np.ndarray | None, list[Note]]:
     """The voxels that do not count, those of them that are padding within the mask, and notes. None means none."""
-    inside = None
-    if mask is not None:
-        values = checked_array(mask.voxels, f"the mask of {name}")
-        chosen = ((values != 0) & ~np.isnan(values)).view(np.uint8)
-        if not chosen.any():
-            raise InputError(f"The mask of {name} is empty. Give one that covers the anatomy to match, or none.")
-        inside = resample(replace(mask, voxels=chosen), volume, nearest=True, outside=0).view(bool)
-        if not inside.any():
-            raise InputError(f"The mask of {name} does not overlap it. Check that it belongs to this scan.")
+    inside = mask_on(volume, mask, name)[0]
     missing, notes = find_missing([volume.voxels], padding_value, name, inside)
     padding = missing
     if missing is not None and volume.voxels.dtype.kind == "f":

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..blocks import BLOCK, spans
-from ..information import efficiency, row_costs
+from ..arrays.blocks import BLOCK, spans
+from ..information.tables import efficiency, row_costs
 from ..progress import SILENT, Progress
 from ..volumes import moved
 from .poses import shifts, turns

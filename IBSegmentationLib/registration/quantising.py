@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 import SimpleITK as sitk
 
-from ..methods import cluster_histogram
-from ..pipeline import segment_volumes
-from ..progress import Callback
+from ..image.pairing import pair_volumes
+from ..methods import cluster_histogram, segment_pairs
+from ..progress import Callback, Progress
+from ..settings import METHODS, resolve
 from ..volumes import Volume
 from .images import as_volume
 from .levels import Level
@@ -38,10 +39,11 @@ def quantise_volume(
     volume: Volume, classes: int = FEW_CLASSES, *, mask: Volume | None = None, progress: Callback | None = None
 ) -> Volume:
     """The volume as classes from 1 by rising intensity, and 0 where it has no data, on its own grid."""
-    (outcome,) = segment_volumes(
-        "histogram", volume, mask=mask, progress=progress, classes=classes, merge_regions=None, refine=False
-    )
-    return replace(volume, voxels=outcome.result.labels, categories=None)
+    method, steps = METHODS["histogram"], Progress(progress)
+    settings = resolve(method.name, {"classes": classes, "merge_regions": None, "refine": False})
+    pairs = pair_volumes(method, [volume], [], mask, settings, steps.part(0, 0.1))
+    (result,) = segment_pairs(method, pairs, settings, steps.part(0.1, 1))
+    return replace(volume, voxels=result.labels, categories=None)
 
 
 def informative_thresholds(level: Level, counts: Sequence[int]) -> list[np.ndarray]:
@@ -53,7 +55,7 @@ def informative_thresholds(level: Level, counts: Sequence[int]) -> list[np.ndarr
         values,
         2,
         spacing=small.spacing,
-        split_regions=min(_BOXES, max(np.count_nonzero(~np.isnan(values)) // 8, 2)),
+        split_regions=min(_BOXES, max(int(np.count_nonzero(~np.isnan(values))) // 8, 2)),
         merge_regions=None,
         bins=_BINS,
         padding=None,

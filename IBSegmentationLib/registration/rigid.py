@@ -6,6 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import InputError
+from ..notes import Note
 from ..progress import Callback, Progress
 from ..volumes import FLIP_RAS_LPS, Volume
 from .choice import Choice, choose_pose
@@ -44,7 +45,7 @@ class Registration:
     nmi_before: float
     nmi_after: float
     confident: bool
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def register(
@@ -131,7 +132,7 @@ def registered(
     )
 
 
-def _notes(choice: Choice, pair: Pair) -> list[str]:
+def _notes(choice: Choice, pair: Pair) -> list[Note]:
     if choice.kept_start:
         notes = ["No pose was found that is reliably better, so the starting pose was kept."]
     else:
@@ -151,4 +152,4 @@ def _notes(choice: Choice, pair: Pair) -> list[str]:
             f"{choice.support.near} within {choice.support.step:.2g} mm of it. The images may show different anatomy, "
             "be deformed, or have too little in common. Check the result by eye."
         )
-    return notes
+    return [Note(notes[0], "chosen"), *(Note(doubt, "doubt") for doubt in notes[1:])]

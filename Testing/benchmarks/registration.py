@@ -10,7 +10,6 @@ import numpy as np
 import SimpleITK as sitk
 
 import IBSegmentationLib as ib
-from IBSegmentationLib.itk_geometry import as_image
 from IBSegmentationLib.progress import SILENT
 from IBSegmentationLib.registration import check_alignment, register_volumes
 from IBSegmentationLib.registration.images import as_pose, as_volume
@@ -19,6 +18,7 @@ from IBSegmentationLib.registration.poses import distances, shifts, turns
 from IBSegmentationLib.registration.quantising import Quantiser, informative_thresholds
 from IBSegmentationLib.registration.rigid import registered
 from IBSegmentationLib.volumes import FLIP_RAS_LPS, Volume, moved
+from IBSegmentationLib.volumes.itk import as_image
 from Testing import DATA
 
 MOST_MM = 40

@@ -59,14 +59,14 @@ def test_refuses(awkward, refused, name, way_out):
 def test_regular_series_agree_with_itk(awkward, name):
     sitk.WriteImage(sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(awkward / name))), "itk.nrrd")
     voxels, ijk_to_ras = load("itk.nrrd")
-    volume = read_scan(Source(awkward / name)).volume
+    volume = read_scan(Source(awkward / name))
     assert_array_equal(volume.voxels, voxels)
     assert_allclose(volume.ijk_to_ras, ijk_to_ras, atol=1e-3)
 
 
 def test_dicom_values_agree_with_pydicom(awkward):
     def read(name):
-        return read_scan(Source(awkward / "pydicom" / name)).volume.voxels
+        return read_scan(Source(awkward / "pydicom" / name)).voxels
 
     assert_array_equal(read("693_J2KR.dcm")[0], pydicom.dcmread(awkward / "pydicom/693_UNCR.dcm").pixel_array - 1024)
     big_endian = "emri_small_big_endian.dcm"
@@ -82,5 +82,5 @@ def test_nan_is_excluded(awkward, ibseg):
 def test_segments_of_slicers_own_file(awkward):
     path = awkward / "slicer/SegmentationOverlapping.seg.nrrd"
     layers, _ = load(path)
-    assert_array_equal(read_mask(path, ["ribs"]).volume.voxels, layers[..., 0] == 1)
-    assert_array_equal(read_mask(path, ["overlapping sphere"]).volume.voxels, layers[..., 1] == 1)
+    assert_array_equal(read_mask(path, ["ribs"]).voxels, layers[..., 0] == 1)
+    assert_array_equal(read_mask(path, ["overlapping sphere"]).voxels, layers[..., 1] == 1)

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import IBSegmentationLib as ib
-from IBSegmentationLib.cli.options import in_option_terms
 from Testing.cli.files import OBLIQUE, load, save, save_series
 from Testing.cli.test_commands import GUIDED, report
 from Testing.nodes.building import TISSUES
@@ -140,9 +139,3 @@ def test_options_override_a_preset(head, ibseg, options, expected):
 )
 def test_errors_name_options(head, refused, command, cause):
     assert cause in refused(f"{command} -o out.nrrd")
-
-
-def test_plain_words_and_file_names_are_not_taken_for_keywords():
-    plain = "9 classes were asked for, but max_loss.nrrd fills 4 bins of 3 regions."
-    assert in_option_terms(plain) == plain
-    assert in_option_terms("Try refine=False or padding=None.") == "Try --no-refine or --padding none."

@@ -12,7 +12,7 @@ from Testing.cli.files import OBLIQUE, RAMP, TILTED, dataset, placement, save_di
 
 
 def assert_reads_as(source, voxels, ijk_to_ras=OBLIQUE):
-    volume = read_scan(source).volume
+    volume = read_scan(source)
     assert_array_equal(volume.voxels, voxels)
     assert_allclose(volume.ijk_to_ras, ijk_to_ras, atol=1e-3)
 
@@ -86,7 +86,7 @@ def test_a_film_is_not_a_volume(tmp_path):
     path = save_dicom(tmp_path / "a.dcm", RAMP, **film)
     with pytest.raises(InputError, match="5 frames"):
         read_scan(Source(path))
-    assert_array_equal(read_scan(Source(path, frame=3)).volume.voxels, RAMP[3:4])
+    assert_array_equal(read_scan(Source(path, frame=3)).voxels, RAMP[3:4])
 
 
 def test_two_series_need_a_choice(tmp_path):

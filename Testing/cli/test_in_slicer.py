@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from IBSegmentationLib.cli.nrrd import write_nrrd
 from IBSegmentationLib.cli.reading import Source, read_scan
-from IBSegmentationLib.pipeline import segment_volumes
-from IBSegmentationLib.segments import Segment, describe
+from IBSegmentationLib.cli.writing.nrrd import write_nrrd
+from IBSegmentationLib.jobs.naming import describe
+from IBSegmentationLib.jobs.segmenting import segment_volumes
 from IBSegmentationLib.volumes import Volume
+from IBSegmentationLib.volumes.segments import Segment
 from Testing.cli.files import OBLIQUE, RAMP, TILTED, save
 from Testing.host.fixtures import scene  # noqa: F401
 
@@ -57,7 +58,7 @@ def assert_same_segments(segmentation, expected):
 def test_names_colours_tags_and_place(head, ibseg, opened, grid, method, stop, count):
     save("t1.nrrd", head.image.voxels, grid)
     ibseg(f"{method} t1.nrrd --{stop} {count} --split-regions 600 -o out.seg.nrrd")
-    (outcome,) = segment_volumes(method, read_scan(Source(Path("t1.nrrd"))).volume, split_regions=600, **{stop: count})
+    (outcome,) = segment_volumes(method, read_scan(Source(Path("t1.nrrd"))), split_regions=600, **{stop: count})
     segmentation, labels, ijk_to_ras = opened("out.seg.nrrd")
     assert segmentation.GetNumberOfSegments() == count
     assert_same_segments(segmentation, describe(outcome.result))

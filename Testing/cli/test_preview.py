@@ -3,9 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from IBSegmentationLib.cli.preview import TILE, TITLE_HEIGHT, write_preview
-from IBSegmentationLib.cli.reading import Scan
-from IBSegmentationLib.volumes import Volume
+from IBSegmentationLib.cli.reading import FileVolume
+from IBSegmentationLib.cli.writing.preview import TILE, TITLE_HEIGHT, write_preview
 from Testing.cli.files import OBLIQUE, TILTED
 
 SAGITTAL_SLICES = np.array([[0, 0, -3, 0], [1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
@@ -14,7 +13,7 @@ REPORT = {"method": "histogram", "segmentations": [{"count": 2, "mir": 1, "segme
 
 
 def drawn(tmp_path, labels, ijk_to_ras):
-    write_preview([Scan(Volume(100 * labels, ijk_to_ras))], [labels], REPORT, tmp_path / "p.png")
+    write_preview([FileVolume(100 * labels, ijk_to_ras)], [labels], REPORT, tmp_path / "p.png")
     return np.asarray(Image.open(tmp_path / "p.png"), int)[TITLE_HEIGHT:]
 
 

@@ -22,15 +22,15 @@ def read(path, frame=None):
 @pytest.mark.parametrize("suffix", [".nrrd", ".nhdr", ".nii", ".nii.gz", ".hdr", ".mha", ".mhd"])
 def test_volumes_keep_their_voxels_and_place(tmp_path, suffix):
     scan = read(save(tmp_path / f"a{suffix}", RAMP))
-    assert_array_equal(scan.volume.voxels, RAMP)
-    assert_allclose(scan.volume.ijk_to_ras, OBLIQUE, atol=1e-5)
+    assert_array_equal(scan.voxels, RAMP)
+    assert_allclose(scan.ijk_to_ras, OBLIQUE, atol=1e-5)
     assert scan.notes == ()
 
 
 @pytest.mark.parametrize("name", ["A.NII.GZ", "A.NII", "A.nii.GZ", "A.Nii.gz", "A.NRRD", "A.MHA"])
 def test_names_in_capitals(tmp_path, name):
     path = save(tmp_path / name.lower(), RAMP).rename(tmp_path / name)
-    assert_array_equal(read(path).volume.voxels, RAMP)
+    assert_array_equal(read(path).voxels, RAMP)
 
 
 @pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
@@ -39,7 +39,7 @@ def test_scaled_nifti(tmp_path, kind, byte_order):
     image = kind(RAMP.T, OBLIQUE, kind.header_class(endianness=byte_order), dtype=np.int16)
     image.header.set_slope_inter(0.5, -100)
     image.to_filename(tmp_path / "a.nii.gz")
-    volume = read(tmp_path / "a.nii.gz").volume
+    volume = read(tmp_path / "a.nii.gz")
     assert_array_equal(volume.voxels, RAMP * 0.5 - 100)
     assert_allclose(volume.ijk_to_ras, OBLIQUE, atol=1e-5)
 
@@ -49,7 +49,7 @@ def test_nan_and_infinity_survive(tmp_path, kind):
     voxels = RAMP.astype(np.float32)
     voxels[1, 2, 3], voxels[2, 3, 4] = np.nan, np.inf
     kind(voxels.T, np.eye(4)).to_filename(tmp_path / "a.hdr")
-    assert_array_equal(read(tmp_path / "a.hdr").volume.voxels, voxels)
+    assert_array_equal(read(tmp_path / "a.hdr").voxels, voxels)
 
 
 @pytest.mark.parametrize("unit", ["mm", "meter", "micron"])
@@ -61,7 +61,7 @@ def test_nifti_lies_where_itk_puts_it(tmp_path, qform_code, sform_code, unit):
     image.header.set_sform(OBLIQUE, sform_code)
     image.header.set_xyzt_units(unit)
     image.to_filename(tmp_path / "a.nii")
-    assert_allclose(read(tmp_path / "a.nii").volume.ijk_to_ras, load(tmp_path / "a.nii")[1], rtol=1e-5, atol=1e-9)
+    assert_allclose(read(tmp_path / "a.nii").ijk_to_ras, load(tmp_path / "a.nii")[1], rtol=1e-5, atol=1e-9)
 
 
 @pytest.mark.parametrize(("sform", "qform_code"), [(OBLIQUE, 0), (OBLIQUE, 1), (TILTED, 1)])
@@ -71,20 +71,20 @@ def test_a_nifti_header_at_odds_with_itself_lies_where_itk_puts_it_with_a_note(t
     image.header.set_sform(sform, "scanner")
     image.to_filename(tmp_path / "a.nii")
     scan = read(tmp_path / "a.nii")
-    assert_allclose(scan.volume.ijk_to_ras, load(tmp_path / "a.nii")[1], atol=1e-5)
+    assert_allclose(scan.ijk_to_ras, load(tmp_path / "a.nii")[1], atol=1e-5)
     assert scan.notes
 
 
 def test_a_sheared_nifti_stays_sheared(tmp_path):
     nibabel.Nifti1Image(RAMP.T, TILTED).to_filename(tmp_path / "a.nii")
-    assert_allclose(read(tmp_path / "a.nii").volume.ijk_to_ras, TILTED, atol=1e-5)
+    assert_allclose(read(tmp_path / "a.nii").ijk_to_ras, TILTED, atol=1e-5)
 
 
 @pytest.mark.parametrize(("suffix", "error"), [(".png", 0), (".tif", 0), (".bmp", 0), (".jpg", 2), (".JPG", 2)])
 def test_pictures(tmp_path, suffix, error):
     Image.fromarray(NOISE[0]).save(tmp_path / f"a{suffix}", quality=100 if error else None)
     scan = read(tmp_path / f"a{suffix}")
-    assert_allclose(scan.volume.voxels.astype(float), NOISE[:1], atol=error)
+    assert_allclose(scan.voxels.astype(float), NOISE[:1], atol=error)
     assert not scan.has_size
 
 
@@ -93,27 +93,27 @@ def test_colour_is_kept_unless_a_channel_is_chosen(tmp_path):
     Image.fromarray(colours).save(tmp_path / "a.png")
     Image.fromarray(colours).quantize(4).save(tmp_path / "palette.png")
     for path in (*tmp_path.glob("*.png"), *(save(tmp_path / name, colours[None]) for name in ("a.nrrd", "a.mha"))):
-        assert_array_equal(read(path).volume.voxels, colours[None])
-    assert_array_equal(read(tmp_path / "a.png", frame=1).volume.voxels, [[[0, 255, 0, 90]]])
+        assert_array_equal(read(path).voxels, colours[None])
+    assert_array_equal(read(tmp_path / "a.png", frame=1).voxels, [[[0, 255, 0, 90]]])
 
 
 @pytest.mark.parametrize("mode", ["LA", "RGB", "RGBA"])
 def test_a_grey_picture_saved_in_colour_is_grey(tmp_path, mode):
     Image.fromarray(NOISE[0]).convert(mode).save(tmp_path / "a.png")
-    assert_array_equal(read(tmp_path / "a.png").volume.voxels, NOISE[:1])
+    assert_array_equal(read(tmp_path / "a.png").voxels, NOISE[:1])
 
 
 def test_transparent_pixels_are_no_data(tmp_path):
     Image.fromarray(np.array([[[9, 9, 9, 255], [255, 255, 255, 0]]], np.uint8)).save(tmp_path / "a.png")
-    assert_array_equal(read(tmp_path / "a.png").volume.voxels, [[[9, np.nan]]])
-    assert_array_equal(read_mask(tmp_path / "a.png").volume.voxels, [[[True, False]]])
+    assert_array_equal(read(tmp_path / "a.png").voxels, [[[9, np.nan]]])
+    assert_array_equal(read_mask(tmp_path / "a.png").voxels, [[[True, False]]])
 
 
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii"])
 @pytest.mark.parametrize("shape", [(8, 8, 3), (3, 8, 8)])
 def test_an_axis_of_three_is_not_colour(tmp_path, suffix, shape):
     voxels = np.arange(192, dtype=np.uint8).reshape(shape)
-    assert_array_equal(read(save(tmp_path / f"a{suffix}", voxels)).volume.voxels, voxels)
+    assert_array_equal(read(save(tmp_path / f"a{suffix}", voxels)).voxels, voxels)
 
 
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii.gz", ".mha"])
@@ -125,7 +125,7 @@ def test_four_dimensions_need_a_frame(tmp_path, suffix, as_components):
     for frame in (None, 3, -1):
         with pytest.raises(InputError, match=r"3 frames.*0 to 2.*--frame"):
             read(path, frame)
-    volume = read(path, 2).volume
+    volume = read(path, 2)
     assert_array_equal(volume.voxels, RAMP + 2000)
     assert_allclose(volume.ijk_to_ras, OBLIQUE, atol=1e-5)
 
@@ -162,7 +162,7 @@ def test_truncated_files_are_refused_quietly(tmp_path, capfd, suffix, compress, 
 @pytest.mark.parametrize("suffix", [".vtk", ".tif", ".gipl", ".gipl.gz", ".mrc"])
 @pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
 def test_whole_stacks_are_not_taken_for_truncated(tmp_path, suffix, dtype):
-    assert_array_equal(read(save(tmp_path / f"a{suffix}", NOISE.astype(dtype), np.eye(4))).volume.voxels, NOISE)
+    assert_array_equal(read(save(tmp_path / f"a{suffix}", NOISE.astype(dtype), np.eye(4))).voxels, NOISE)
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
@@ -195,8 +195,8 @@ def test_a_name_that_is_not_utf8(tmp_path):
 
 def test_mask_values_of_a_labelmap(tmp_path):
     path = save(tmp_path / "a.nii.gz", RAMP % 4)
-    assert_array_equal(read_mask(path).volume.voxels, RAMP % 4 > 0)
-    assert_array_equal(read_mask(path, ["1", "3"]).volume.voxels, RAMP % 2 == 1)
+    assert_array_equal(read_mask(path).voxels, RAMP % 4 > 0)
+    assert_array_equal(read_mask(path, ["1", "3"]).voxels, RAMP % 2 == 1)
     with pytest.raises(InputError, match="has the value 7"):
         read_mask(path, ["7"])
     with pytest.raises(InputError, match="no named segments"):

@@ -8,6 +8,7 @@ import slicer
 from numpy.testing import assert_allclose
 
 from IBSegmentationLib import registration
+from IBSegmentationLib.notes import Note
 from IBSegmentationLib.phantom import head_pair
 from Testing.cli.files import load, save
 from Testing.cli.test_commands import GUIDED, report
@@ -84,7 +85,7 @@ def test_a_segmentation_follows_the_scan_that_it_was_drawn_on(apart, ibseg, refu
 @pytest.fixture
 def doubted(apart, monkeypatch):
     """Registration finds the right pose, but does not stand behind it."""
-    found = registration.Registration(sitk.Transform(), AWAY_BACK, 1.0, 1.3, False, ("Not confident.",))
+    found = registration.Registration(sitk.Transform(), AWAY_BACK, 1.0, 1.3, False, (Note("Not confident.", "doubt"),))
     monkeypatch.setattr(registration, "register_volumes", lambda *_, **__: found)
 
 

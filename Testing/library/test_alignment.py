@@ -5,9 +5,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from IBSegmentationLib import InputError
-from IBSegmentationLib.alignment import resample, same_grid
 from IBSegmentationLib.progress import Progress
 from IBSegmentationLib.volumes import Volume
+from IBSegmentationLib.volumes.resampling import resample, same_grid
 
 VOXELS = np.arange(5 * 7 * 9).reshape(5, 7, 9)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import IBSegmentationLib as ib
-from IBSegmentationLib import information
+from IBSegmentationLib.information import tables
 from IBSegmentationLib.regions import boxes, merging
 
 from . import reference
@@ -170,7 +170,7 @@ def test_sparse_tables_give_what_dense_ones_give(method, monkeypatch):
     image = smooth_image((16, 20, 25))
     settings = {"split_regions": 2500, **RAW} | ({"merge_regions": None} if method is ib.cluster_histogram else {})
     expected = method(image, 5, **settings)
-    monkeypatch.setattr(information, "DENSE_CELLS", 0)
+    monkeypatch.setattr(tables, "DENSE_CELLS", 0)
     assert np.array_equal(method(image, 5, **settings).labels, expected.labels)
 
 

@@ -139,7 +139,6 @@ def test_what_cannot_be_segmented_is_refused(segment, slabs):
         ((image, control), {"mir": 1.5}, "from 0 to 1"),
         ((image, control), {"bins": 5000}, "1,024"),
         ((image, control), {"solver": "best"}, "'auto' or 'greedy'"),
-        ((image, control), {"colour": True}, "no setting 'colour'"),
     ]:
         with pytest.raises(ib.InputError, match=cause):
             segment(*arguments, **keywords)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import IBSegmentationLib as ib
-from IBSegmentationLib.pipeline import segment_volumes
+from IBSegmentationLib.jobs.segmenting import segment_volumes
 from IBSegmentationLib.volumes import Category, Volume
 from Testing import phantoms
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import IBSegmentationLib as ib
-from IBSegmentationLib import blocks
+from IBSegmentationLib.arrays import blocks
 from Testing import CHECKOUT, phantoms
 from Testing.calls import CALLS
 

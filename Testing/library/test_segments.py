@@ -3,7 +3,7 @@ import json
 import numpy as np
 
 import IBSegmentationLib as ib
-from IBSegmentationLib.segments import describe
+from IBSegmentationLib.jobs.naming import describe
 
 STRIPES = np.repeat([0, 1, 2], 4)[:, None].repeat(12, axis=1)
 

@@ -4,7 +4,7 @@ import numpy as np
 import slicer
 
 from IBSegmentationLib.phantom import head_pair
-from IBSegmentationLib.segments import MAX_SEGMENTS
+from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 from Testing import CHECKOUT
 from Testing.nodes.building import add_volume, exported, paint
 

@@ -56,7 +56,7 @@ def test_colour_is_luminance_for_classes_and_transparent_voxels_are_left_out(con
     grey = IMAGE.astype(np.uint8)
     alpha = np.full_like(grey, 255)
     alpha[4, 5] = 0
-    result = one_sided(add_vector(grey, grey, grey, alpha), control, refine=False)
+    result = one_sided(add_vector(grey, grey, grey // 2, alpha), control, refine=False)
     assert np.array_equal(result.labels, TISSUES * (alpha > 0))
     assert "luminance" in " ".join(result.notes)
 

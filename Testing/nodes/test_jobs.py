@@ -5,7 +5,7 @@ import pytest
 import slicer
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.pipeline import Outcome
+from IBSegmentationLib.jobs.segmenting import Outcome
 from Testing.nodes.building import (
     CONTROL,
     IMAGE,
@@ -169,7 +169,7 @@ def test_bad_requests_are_refused_before_any_computing(image, control, output):
     for method, keywords, cause in [
         ("otsu", {}, "no method 'otsu'"),
         ("one-sided", {}, "needs a control"),
-        ("histogram", {"control": control}, "takes no control volume"),
+        ("histogram", {"control": control}, "takes no control"),
         ("histogram", {"regions": 3}, "no setting 'regions'"),
         ("histogram", {"output": image}, "must be a segmentation node or a labelmap node"),
         ("histogram", {"output": slicer.vtkMRMLSegmentationNode()}, "not in the scene"),

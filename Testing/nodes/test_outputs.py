@@ -3,7 +3,8 @@ import pytest
 import slicer
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.segments import MAX_SEGMENTS, describe
+from IBSegmentationLib.jobs.naming import describe
+from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 from Testing.nodes.building import (
     IMAGE,
     OBLIQUE,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from IBSegmentationLib.pipeline import segment_volumes
+from IBSegmentationLib.jobs.segmenting import segment_volumes
 from IBSegmentationLib.registration import check_alignment, worst_alignment
 from IBSegmentationLib.registration.images import as_volume
 from IBSegmentationLib.volumes import Volume

@@ -217,7 +217,7 @@ def like_the_head(value):
         (lambda: {"moving": itk(heads().control)[:, :, 20:21]}, "single slice"),
         (lambda: {"moving": sitk.JoinSeries([like_the_head(3)] * 2)}, "Choose one frame"),
         (lambda: {"moving": sitk.Image(9, 9, 9, sitk.sitkComplexFloat32)}, "real numbers"),
-        (lambda: {"fixed_mask": like_the_head(0)}, "mask of the fixed image is empty"),
+        (lambda: {"fixed_mask": like_the_head(0)}, "mask is empty.*the fixed image"),
         (lambda: {"moving_mask": itk(placed(heads().image, pose(shift=(900, 0, 0))))}, "does not overlap"),
         (lambda: {"start": sitk.ScaleTransform(3, (2, 1, 1))}, "must be rigid"),
         (lambda: {"start": sitk.Euler2DTransform()}, "3-D SimpleITK transform"),

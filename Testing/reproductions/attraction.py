@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from IBSegmentationLib.information import entropy
+from IBSegmentationLib.information.tables import entropy
 
 from .report import Report
 from .splitting import classes_against_boxes

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from IBSegmentationLib.information import entropy
+from IBSegmentationLib.information.tables import entropy
 from Testing import CHECKOUT, phantoms
 from Testing.reproductions import __main__ as command
 from Testing.reproductions import attraction, berkeley, noise, pictures, splitting

@@ -8,8 +8,9 @@ import pytest
 import slicer
 
 from IBSegmentationLib import nodes
-from IBSegmentationLib.cli import main, report
-from IBSegmentationLib.segments import FORMAT_VERSION
+from IBSegmentationLib.cli import main
+from IBSegmentationLib.cli.writing import report
+from IBSegmentationLib.volumes.segments import FORMAT_VERSION
 from Testing.cli.files import load, save
 from Testing.host.fixtures import scene  # noqa: F401
 from Testing.nodes.building import OBLIQUE, add_volume, exported, ids, names, tag

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from slicer.i18n import tr as _
 
-from IBSegmentationLib.curve import Curve
-from IBSegmentationLib.pipeline import Outcome
+from IBSegmentationLib.information.curve import Curve
+from IBSegmentationLib.jobs.segmenting import Outcome
 from IBSegmentationLib.result import Result
-from IBSegmentationLib.segments import Segment
+from IBSegmentationLib.volumes.segments import Segment
 
 from .exploration import Candidate, Exploration
 

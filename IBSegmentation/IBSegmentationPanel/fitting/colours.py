@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from IBSegmentationLib.segments import Segment, label_colour
+from IBSegmentationLib.volumes.segments import Segment, label_colour
 
 # Colours closer than this, in red, green and blue from 0 to 1, look alike under a faint fill.
 _ALIKE = 0.25

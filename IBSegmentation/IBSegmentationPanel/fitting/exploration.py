@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from IBSegmentationLib.curve import Curve
+from IBSegmentationLib.information.curve import Curve
+from IBSegmentationLib.jobs.segmenting import Outcome
 from IBSegmentationLib.nodes import Job
-from IBSegmentationLib.pipeline import Outcome
 from IBSegmentationLib.result import Result
-from IBSegmentationLib.segments import MAX_SEGMENTS, Segment, label_colour
-from IBSegmentationLib.settings import CHANGED_ABOVE, METHODS
+from IBSegmentationLib.settings import METHODS
+from IBSegmentationLib.volumes.segments import MAX_SEGMENTS, Segment, label_colour
 
 from .surroundings import marked_segments
 from .worker import Progress
@@ -56,9 +56,7 @@ def final_cut(
     for name in maps:
         progress(1, "Measuring")
         computed[name] = getattr(first.result, name)
-    changed = None
-    if (change := computed.get("change")) is not None:
-        changed = np.count_nonzero(change > CHANGED_ABOVE) * first.volume.voxel_millilitres
+    changed = first.changed_millilitres if "change" in maps else None
     count = sum(outcome.result.count for outcome in outcomes)
     return Candidate(settings, outcomes, count, marked_segments(first), True, computed, changed)
 
@@ -86,7 +84,7 @@ class Exploration:
         first = self.outcomes[0].recut(**raw)
         # The sliders' stops give the total without labelling the second volume, which is not on show.
         if "mir" in settings:
-            count = curve.count_keeping(settings["mir"], "")
+            count = curve.count_keeping(settings["mir"], "bins")
         elif "total_classes" in settings:
             count = settings["total_classes"]
         else:

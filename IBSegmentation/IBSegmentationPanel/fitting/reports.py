@@ -5,7 +5,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from IBSegmentationLib.segments import MAX_SEGMENTS
+from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 
 from .exploration import Candidate
 

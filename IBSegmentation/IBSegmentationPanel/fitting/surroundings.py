@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from IBSegmentationLib.background import highest_air
-from IBSegmentationLib.pipeline import Outcome
-from IBSegmentationLib.scan import Scan
-from IBSegmentationLib.segments import TAG_PREFIX, Segment
+from IBSegmentationLib.image.background import highest_air
+from IBSegmentationLib.image.scan import Scan
+from IBSegmentationLib.jobs.segmenting import Outcome
+from IBSegmentationLib.volumes.segments import TAG_PREFIX, Segment
 
 SURROUNDS = f"{TAG_PREFIX}surrounds"
 _SAMPLES_PER_AXIS = 96

@@ -6,6 +6,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import nodes
+from IBSegmentationLib.notes import Note
 
 from ..fitting.charts import table_of
 from ..fitting.exploration import Candidate
@@ -43,7 +44,7 @@ class Applied:
         if self.outputs[0].IsA("vtkMRMLSegmentationNode"):
             self.results[0].add_change_segment()
         else:
-            self.notes.append(_("A labelmap cannot hold the change as an overlapping segment."))
+            self.notes.append(Note(_("A labelmap cannot hold the change as an overlapping segment.")))
 
     def show(self, covered: list[Any], overlay: str, in_3d: bool) -> None:
         """Put the first result over its volume in the views, and hide what would cover it."""
@@ -57,7 +58,7 @@ class Applied:
         for node in dict.fromkeys([*self.outputs[1:], *covered]):
             if node is not output and hide(node, self._loans):
                 note = _("{name} is hidden, as it would cover the result. Show it in the Data module.")
-                self.notes.append(note.format(name=node.GetName()))
+                self.notes.append(Note(note.format(name=node.GetName())))
         self._show_map(overlay)
         if in_3d:
             show_in_3d(output, True)

@@ -8,8 +8,9 @@ import slicer
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import InputError
-from IBSegmentationLib.marks import FINGERPRINT, digest
 from IBSegmentationLib.nodes.fingerprints import voxels_fingerprint
+from IBSegmentationLib.notes import Note
+from IBSegmentationLib.volumes.marks import FINGERPRINT, digest
 
 from .borrowing import Loans, in_scene, remove
 
@@ -26,7 +27,7 @@ def companion_of(output: Any, kind: str) -> Any:
 class Companions:
     """What one Apply does to them, and the way back. `inputs` are nodes that the run has read, which stay too."""
 
-    def __init__(self, inputs: Collection[Any], notes: list[str]) -> None:
+    def __init__(self, inputs: Collection[Any], notes: list[Note]) -> None:
         self._inputs, self._notes = inputs, notes
         self._written: list[Any] = []
         self._added: list[Any] = []
@@ -76,7 +77,7 @@ class Companions:
         if name.startswith(output.GetName()):  # or it would pass for the new result's
             self._way_back.callback(node.SetName, name)
             node.SetName(slicer.mrmlScene.GenerateUniqueName(_("{name} (kept)").format(name=name)))
-        self._notes.append(_('Kept from an earlier run: "{name}".').format(name=node.GetName()))
+        self._notes.append(Note(_('Kept from an earlier run: "{name}".').format(name=node.GetName()), "chosen"))
         return None
 
     def _detach(self, output: Any, kind: str, node: Any) -> None:

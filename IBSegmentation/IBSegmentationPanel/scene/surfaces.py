@@ -8,7 +8,7 @@ import slicer
 import vtk
 
 from IBSegmentationLib.nodes.layers import LABELMAP, SURFACE, segments_of
-from IBSegmentationLib.segments import TAG_PREFIX, Segment
+from IBSegmentationLib.volumes.segments import TAG_PREFIX, Segment
 
 from ..fitting.surroundings import SURROUNDS
 

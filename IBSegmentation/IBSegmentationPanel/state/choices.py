@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from IBSegmentationLib import InputError
-from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, STOPS, Method, preset, settings_of
+from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, STOPS, Method, layered, preset, settings_of
 
 # A task is a method, or one-sided clustering under the guidance that an intraoperative scan needs.
 INTRAOPERATIVE = "intraoperative"
@@ -63,10 +63,10 @@ class Choices:
         method, control = self.method, self.node("control")
         channels = [role for role in CHANNELS if self.node(role)]
         channels += [role for role in CHANNELS if role not in channels][:1]
-        takes_channels = method.name == "split-merge" or (
-            method.name == "one-sided" and control is not None and not holds_labels(control)
+        takes_channels = method.takes_channels or (
+            method.takes_any_control and control is not None and not holds_labels(control)
         )
-        offered = {"control": method.needs_control, "control_output": method.name == "co-cluster"}
+        offered = {"control": method.needs_control, "control_output": method.labels_control}
         offered |= {role: takes_channels and role in channels for role in CHANNELS}
         return {role: self.node(role) for role in NODE_CLASSES if offered.get(role, True)}
 
@@ -135,11 +135,8 @@ class Choices:
         return {name: value for name, value in self.settings.items() if name not in cut_settings}
 
     def set_setting(self, name: str, value: Any) -> None:
-        """A stage of a method takes one stop, so giving one withdraws the others."""
-        stages = STOPS[self.method.name]
-        rivals = [stop for stage in stages if name in stage for stop in stage] if value is not None else []
-        kept = {other: kept for other, kept in self.settings.items() if other not in rivals}
-        self.set_settings(kept | {name: SETTINGS[name].checked(value, self.method.name)})
+        method = self.method.name
+        self.set_settings(layered(method, self.settings, {name: SETTINGS[name].checked(value, method)}))
 
     def clear_stop(self) -> None:
         stop = self.stop

@@ -13,11 +13,11 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.alignment import resample, same_grid
 from IBSegmentationLib.nodes.geometry import array_to_ras, detached, fill, matrix_from, placement, voxels_of
 from IBSegmentationLib.nodes.layers import segments_of
-from IBSegmentationLib.segments import MAX_SEGMENTS
 from IBSegmentationLib.volumes import Volume
+from IBSegmentationLib.volumes.resampling import resample, same_grid
+from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 
 from ..fitting.colours import recoloured
 from ..fitting.exploration import Candidate

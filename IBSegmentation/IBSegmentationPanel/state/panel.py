@@ -7,7 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import nodes
-from IBSegmentationLib.pipeline import Outcome
+from IBSegmentationLib.jobs.segmenting import Outcome
 
 from ..fitting.exploration import Candidate, final_cut
 from ..fitting.reports import Report, change_summary, summary

@@ -119,7 +119,7 @@ class Presenter(ABC):
             return _("This task needs a second volume of the same patient.")
         if len(set(scans)) < len(scans):
             return _("The volumes must differ from one another.")
-        if choices.method.name == "co-cluster" and holds_labels(inputs["control"]):
+        if choices.method.labels_control and holds_labels(inputs["control"]):
             return _("This task needs two scans. A segmentation can guide the classes of one.")
         return ""
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...settings import METHODS, SETTINGS, method_named
-from ..aligning import Align
+from ...settings import SETTINGS, method_named
 from ..case import Case, check_case
-from ..options import layered, option_for, parse_preset, parse_setting, parse_switch
+from ..options import option_for, over_preset, parse_preset, parse_setting, parse_switch
 from ..reading import sources
+from ..registering import Align
 from .table import Row, Table
 
 _LONGEST_NAME_BYTES = 200
@@ -63,7 +63,7 @@ def entries_of(table: Table, defaults: Defaults, destination: Destination) -> li
         try:
             case: Case | str = _case(row, table.path.absolute().parent, stem, defaults, destination)
         except InputError as error:
-            case = f"Line {row.line}: {error}"
+            case = f"Line {row.line}: {error.worded(option_for)}"
         entries.append(Entry(name, stem, case))
     methods = {entry.case.method for entry in entries if isinstance(entry.case, Case)}
     for name in defaults.settings:
@@ -118,7 +118,7 @@ def _case(row: Row, home: Path, stem: str, defaults: Defaults, destination: Dest
     given = {name: _parsed(name, cells[name], method.name) for name in (*SETTINGS, "preset", "align") if name in cells}
     preset, align = given.pop("preset", defaults.preset), given.pop("align", method.needs_control and defaults.align)
     shared = {name: value for name, value in defaults.settings.items() if method.name in SETTINGS[name].methods}
-    settings = layered(method.name, preset, shared, given)
+    settings = over_preset(method.name, preset, shared, given)
     has_maps = method.count == "classes" and settings.get("refine", SETTINGS["refine"].default)
     case = Case(
         method.name,
@@ -129,7 +129,7 @@ def _case(row: Row, home: Path, stem: str, defaults: Defaults, destination: Dest
         mask_segments=tuple(row.cells.get("mask_segment", ())),
         align=align,
         align_by=next(iter(paths("align_by")), None),
-        control_output=output(f".control{destination.suffix}", method is METHODS["co-cluster"]),
+        control_output=output(f".control{destination.suffix}", method.labels_control),
         change_map=output(".change.nrrd", destination.change_map and has_maps and method.needs_control),
         confidence=output(".confidence.nrrd", destination.confidence and has_maps),
         report=output(".json"),

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ...errors import InputError
-from ..outputs import STAGING_PREFIX, Writer, write_all
+from ..writing.outputs import STAGING_PREFIX, Writer, write_all
 
 _RECORDS = ".ibseg"
 

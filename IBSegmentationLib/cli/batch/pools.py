@@ -81,7 +81,7 @@ def _run_here(jobs: int, overwrite: bool, entries: Sequence[Entry]) -> Iterator[
 def _start_worker(threads: int) -> None:
     import SimpleITK as sitk
 
-    from ... import blocks
+    from ...arrays import blocks
 
     blocks.THREADS = min(blocks.THREADS, threads)
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)

@@ -9,7 +9,7 @@ from typing import Any
 
 import xlsxwriter
 
-from ..outputs import check_outputs
+from ..writing.outputs import check_outputs
 from .ledger import Ledger
 from .work import Verdict
 

@@ -1,7 +1,6 @@
 """What a worker does with one case."""
 
 import hashlib
-import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,15 +13,15 @@ import numpy as np
 from ... import __version__
 from ...errors import InputError
 from ...progress import SILENT
-from ..case import Case, Scans, check_case, read_case, segment_case
-from ..outputs import check_outputs
-from ..reading import HeaderQuotingError, Scan
-from ..report import source_entry
+from ..case import Case, CaseFiles, check_case, read_case, segment_case
+from ..options import option_for
+from ..reading import FileVolume, HeaderQuotingError
 from ..terminal import OUT_OF_MEMORY
+from ..writing.outputs import check_outputs
+from ..writing.report import read_report, source_entry
 from . import FORMATS
 from .ledger import Ledger
 
-_DOUBTS = ("Not confident", "The two volumes look misaligned", "The control shares no information")
 _ENDINGS = {".png", ".change.nrrd", ".confidence.nrrd"} | {
     f"{role}.{suffix}" for role in ("", ".control") for suffix in FORMATS
 }
@@ -39,8 +38,7 @@ class Verdict:
     @property
     def warnings(self) -> list[str]:
         """The message, and the notes that call the result into question."""
-        notes = self.report["notes"] if self.report else []
-        return [*filter(None, [self.message]), *(note for note in notes if note.startswith(_DOUBTS))]
+        return [*filter(None, [self.message]), *(self.report["doubts"] if self.report else [])]
 
 
 def process(case: Case, stem: str, overwrite: bool) -> Verdict:
@@ -52,7 +50,9 @@ def process(case: Case, stem: str, overwrite: bool) -> Verdict:
         return _process(case, stem, overwrite)
     except HeaderQuotingError as error:
         return Verdict(None, error.without_quotes)
-    except (InputError, OSError) as error:
+    except InputError as error:
+        return Verdict(None, error.worded(option_for))
+    except OSError as error:
         return Verdict(None, str(error))
     except UnicodeEncodeError:
         return Verdict(None, "This system's file names cannot hold its name. Set PYTHONUTF8=1, or rename the case.")
@@ -80,7 +80,7 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
     message = " ".join(f"{path.name} has been edited and was kept; the volumes are from before that." for path in kept)
     due = [path for path in outdated if path not in kept] if stands else case.outputs
     if not due:
-        return Verdict(json.loads(case.report.read_bytes()), message, reused=True)
+        return Verdict(read_report(case.report), message, reused=True)
 
     check_outputs(due, case.inputs, overwrite=True, staging=ledger.folder)
     if not overwrite:
@@ -92,7 +92,7 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
     return Verdict(report, message)
 
 
-def _request(case: Case, scans: Scans) -> str:
+def _request(case: Case, scans: CaseFiles) -> str:
     """A digest of all that decides the result. It covers the voxels, not the files, which may be several or copies."""
     asked = (__version__, case.method, check_case(case), case.align, len(scans.images), len(scans.controls))
     return _digest(repr((*asked, bool(scans.mask), case.output.suffixes)), scans.all)
@@ -103,12 +103,11 @@ def _place(source: dict[str, Any]) -> str:
     return _digest(ascii((os.path.realpath(source["path"]), source["frame"], source["series"])), [])
 
 
-def _digest(text: str, scans: Sequence[Scan]) -> str:
+def _digest(text: str, scans: Sequence[FileVolume]) -> str:
     digest = hashlib.sha256(text.encode())
-    for scan in scans:
-        volume = scan.volume
+    for volume in scans:
         looks = (volume.voxels.shape, volume.voxels.dtype.str, volume.ijk_to_ras.tolist(), volume.categories)
-        digest.update(repr((*looks, scan.has_size)).encode())
+        digest.update(repr((*looks, volume.has_size)).encode())
         digest.update(np.ascontiguousarray(volume.voxels).data)
     return digest.hexdigest()[:24]
 
@@ -131,7 +130,7 @@ def _check_same_image(report: Path, stem: str, ledger: Ledger, origins: set[str]
 
 def _places_in(report: Path) -> set[str]:
     """Where a report says that its image lay, and where that is now if it has moved together with the results."""
-    stored = json.loads(report.read_bytes())
+    stored = read_report(report)
     image, folder = stored["inputs"]["images"][0], Path(stored["segmentations"][0]["output"]).parent
     places = {_place(image)}
     with suppress(ValueError):  # They lay on different drives.

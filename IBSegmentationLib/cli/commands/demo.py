@@ -25,9 +25,9 @@ def _run(options: argparse.Namespace) -> None:
     from ...metrics import dice
     from ...phantom import head_pair
     from ..case import Case, run_case
-    from ..nrrd import write_nrrd
-    from ..outputs import write_all
     from ..reading import Source, read_scan
+    from ..writing.nrrd import write_nrrd
+    from ..writing.outputs import write_all
 
     folder: Path = options.output
     folder.mkdir(parents=True, exist_ok=True)
@@ -47,7 +47,7 @@ def _run(options: argparse.Namespace) -> None:
     with progress_bar() as progress:
         report = run_case(case, overwrite=True, progress=progress)
     summarise(report)
-    labels = read_scan(Source(case.output)).volume.voxels
+    labels = read_scan(Source(case.output)).voxels
     say("Dice against the known tissues (1 is a perfect match):")
     for label, name in enumerate(pair.names, 1):
         say(f"  {name:<14}{dice(labels == label, pair.labels == label):.3f}")

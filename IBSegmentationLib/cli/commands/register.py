@@ -46,10 +46,10 @@ def add_to(commands: argparse._SubParsersAction) -> None:
 def _run(options: argparse.Namespace) -> None:
     from ... import __version__
     from ...registration import quantise_volume, register_volumes
-    from ..aligning import registration_entry, write_transform
-    from ..images import check_format_holds, write_image
-    from ..outputs import Writer, write_all
-    from ..report import FORMAT_VERSION, write_report
+    from ..registering import registration_entry, write_transform
+    from ..writing.images import check_format_holds, write_image
+    from ..writing.outputs import Writer, write_all
+    from ..writing.report import FORMAT_VERSION, write_report
 
     _check_paths(options)
     (fixed, fixed_mask, fixed_notes), (moving, moving_mask, moving_notes) = (_read(options, role) for role in _ROLES)
@@ -76,8 +76,8 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _check_paths(options: argparse.Namespace) -> None:
-    from ..images import VOLUME_SUFFIXES, suffix_of
-    from ..outputs import check_outputs
+    from ..writing.images import VOLUME_SUFFIXES, suffix_of
+    from ..writing.outputs import check_outputs
 
     volumes = (options.resampled, options.quantised_fixed, options.quantised_moving)
     outputs = [(options.output, [".tfm"]), (options.report, [".json"]), *((path, VOLUME_SUFFIXES) for path in volumes)]
@@ -91,7 +91,7 @@ def _check_paths(options: argparse.Namespace) -> None:
 def _read(options: argparse.Namespace, role: str) -> tuple["Volume", "Volume | None", tuple[str, ...]]:
     """A scan in grey, its mask, and the notes on both."""
     from ...errors import InputError
-    from ...volume_scans import single_channel
+    from ...volumes.colour import single_channel
     from ..reading import Source, read_mask, read_scan
 
     path, frame, series, mask_path, segments = (
@@ -100,16 +100,16 @@ def _read(options: argparse.Namespace, role: str) -> tuple["Volume", "Volume | N
     if segments and not mask_path:
         raise InputError(f"--{role}-mask-segment chooses a segment of a mask. Give the file with --{role}-mask.")
     scan = read_scan(Source(path, frame, series, f"--{role}-"))
-    volume, notes = single_channel([scan.volume], f"the {role} image")
+    volume, notes = single_channel([scan], f"the {role} image")
     if not mask_path:
         return volume, None, (*scan.notes, *notes)
     mask = read_mask(mask_path, segments, f"--{role}-mask-segment").laid_on(scan)
-    return volume, mask.volume, (*scan.notes, *notes, *mask.notes)
+    return volume, mask, (*scan.notes, *notes, *mask.notes)
 
 
 def _resampled(moving: "Volume", fixed: "Volume", found: "Registration") -> "Volume":
-    from ...alignment import resample
-    from ..aligning import moved
+    from ...volumes.resampling import resample
+    from ..registering import moved
 
     lined_up = moved(moving, found.moving_to_fixed_ras)
     return replace(fixed, voxels=resample(lined_up, fixed, nearest=False, outside=float("nan")))

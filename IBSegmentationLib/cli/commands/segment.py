@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ...settings import METHODS, Method
-from ..options import add_alignment, add_settings, given_settings, layered
+from ..options import add_alignment, add_settings, given_settings, over_preset
 from ..terminal import progress_bar, summarise
 
 
@@ -24,7 +24,7 @@ def add_to(commands: argparse._SubParsersAction) -> None:
 def _add_inputs(parser: argparse.ArgumentParser, method: Method) -> None:
     inputs = parser.add_argument_group("inputs")
     repeatable = partial(inputs.add_argument, action="append", default=[])
-    several = method.name == "split-merge"
+    several = method.takes_channels
     inputs.add_argument(
         "images",
         nargs="+" if several else 1,
@@ -33,7 +33,7 @@ def _add_inputs(parser: argparse.ArgumentParser, method: Method) -> None:
         help="An image file or a DICOM folder." + " Several are channels; the result lies on the first." * several,
     )
     if method.needs_control:
-        more = " Repeat it for several channels, or give a .seg.nrrd." * (method.name == "one-sided")
+        more = " Repeat it for several channels, or give a .seg.nrrd." * method.takes_any_control
         repeatable("--control", type=Path, metavar="FILE", required=True, help=f"A second scan.{more}")
         add_alignment(inputs)
         inputs.add_argument(
@@ -53,7 +53,7 @@ def _add_inputs(parser: argparse.ArgumentParser, method: Method) -> None:
 def _add_outputs(parser: argparse.ArgumentParser, method: Method) -> None:
     add = partial(parser.add_argument_group("outputs").add_argument, type=Path, metavar="FILE")
     add("-o", "--output", required=True, help="A .seg.nrrd, or a plain labelmap: .nrrd, .nii, .nii.gz, .mha or .png.")
-    if method.name == "co-cluster":
+    if method.labels_control:
         add("--control-output", help="The control's segmentation, on the control's own grid.")
     if method.needs_control:
         add("--change-map", help="A volume from 0 to 1 that is above 0.5 where the image and the control disagree.")
@@ -83,7 +83,7 @@ def _run(method: Method, options: argparse.Namespace) -> None:
         mask_segments=tuple(options.mask_segment),
         report=options.report,
         preview=options.preview,
-        settings=layered(method.name, options.preset, given_settings(options)),
+        settings=over_preset(method.name, options.preset, given_settings(options)),
         **{name: given[name] for name in optional if name in given},
     )
     with progress_bar() as progress:

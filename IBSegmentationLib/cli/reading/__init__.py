@@ -10,48 +10,43 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...volumes import Category, Volume
+from ...volumes.colour import without_alpha
+from ...volumes.outlines import categories_of
 from ..terminal import silenced
-from .outlines import categories_of, chosen_voxels
-from .scan import Contents, HeaderQuotingError, Scan, Source, sources, without_alpha
+from .outlines import chosen_voxels, outlines_of
+from .source import FileVolume, HeaderQuotingError, Source, sources
 
-__all__ = ["HeaderQuotingError", "Scan", "Source", "read_control", "read_mask", "read_scan", "sources"]
+__all__ = ["FileVolume", "HeaderQuotingError", "Source", "read_control", "read_mask", "read_scan", "sources"]
 
 _NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
 
 
-def read_scan(source: Source) -> Scan:
+def read_scan(source: Source) -> FileVolume:
     """Intensities, or colours along a fourth axis."""
     contents = _read(source)
     if contents.segment_fields and contents.voxels.ndim == 4:
         raise InputError(
             f"{source.path} is a segmentation with overlapping segments. It can serve only as a mask or a control."
         )
-    return _scan(contents, source, contents.voxels)
+    return contents
 
 
-def read_control(source: Source, as_labels: bool) -> Scan:
+def read_control(source: Source, as_labels: bool) -> FileVolume:
     """A scan or, from a segmentation or `as_labels` from a labelmap, a volume of categories."""
     contents = _read_labels(source) if as_labels else _read(source)
     if contents.segment_fields:
         with _blamed_on(source.path):
-            return _scan(contents, source, *categories_of(contents))
-    return _scan(contents, source, contents.voxels, {} if as_labels else None)
+            labels = categories_of(list(outlines_of(contents).values()), "control")
+        return replace(contents, voxels=labels.voxels, categories=labels.categories)
+    return replace(contents, categories={} if as_labels else None)
 
 
-def read_mask(path: Path, segments: Sequence[str] = (), option: str = "--mask-segment") -> Scan:
+def read_mask(path: Path, segments: Sequence[str] = (), option: str = "--mask-segment") -> FileVolume:
     """A boolean volume: the named segments of a segmentation, the named values of a labelmap, or all but zero."""
     source = Source(path, option_prefix=None)
     contents = _read_labels(source)
     with _blamed_on(path):
-        return _scan(contents, source, chosen_voxels(contents, segments, path, option))
-
-
-def _scan(
-    contents: Contents, source: Source, voxels: np.ndarray, categories: dict[int, Category] | None = None
-) -> Scan:
-    volume = Volume(voxels, contents.ijk_to_ras, source.path.absolute().name, categories=categories)
-    return Scan(volume, contents.notes, contents.has_size, contents.has_orientation, contents.is_picture)
+        return replace(contents, voxels=chosen_voxels(contents, segments, path, option))
 
 
 @contextmanager
@@ -67,13 +62,13 @@ def _blamed_on(path: Path) -> Iterator[None]:
         raise HeaderQuotingError(f"{problem} ({_reason(error)}).", f"{problem}.") from error
 
 
-def _read_labels(source: Source) -> Contents:
+def _read_labels(source: Source) -> FileVolume:
     if source.path.suffix.lower() in (".jpg", ".jpeg"):
         raise InputError(f"{source.path} is a JPEG file, which smears labels into their surroundings. Give a PNG.")
     return _read(source)
 
 
-def _read(source: Source) -> Contents:
+def _read(source: Source) -> FileVolume:
     path = source.path
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
@@ -87,10 +82,12 @@ def _read(source: Source) -> Contents:
     if not np.isfinite(contents.ijk_to_ras).all() or np.linalg.matrix_rank(contents.ijk_to_ras[:3, :3]) < 3:
         raise InputError(f"The header of {path} gives its voxels no size or no position. Export the image again.")
     is_colour = contents.voxels.ndim == 4 and not contents.segment_fields
-    return replace(contents, voxels=without_alpha(contents.voxels)) if is_colour else contents
+    return replace(
+        contents, voxels=without_alpha(contents.voxels) if is_colour else contents.voxels, name=path.absolute().name
+    )
 
 
-def _read_any_format(source: Source) -> Contents:
+def _read_any_format(source: Source) -> FileVolume:
     # Each reader is imported when it is needed: their libraries take a tenth of a second apiece.
     path = source.path
     is_folder = path.is_dir()

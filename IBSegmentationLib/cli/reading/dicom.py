@@ -14,10 +14,11 @@ import pydicom
 import SimpleITK as sitk
 
 from ...errors import InputError
-from ...itk_geometry import geometry_of
+from ...notes import Note
 from ...volumes import FLIP_RAS_LPS
+from ...volumes.itk import geometry_of
 from .itk import header_of, is_dicom, itk_name
-from .scan import Contents, HeaderQuotingError, Source, is_sheared
+from .source import FileVolume, HeaderQuotingError, Source, is_sheared
 from .stacking import Slice, stack_geometry, volumes_of
 
 
@@ -39,7 +40,7 @@ class _File:
         return self.header.get(keyword)
 
 
-def read_dicom(source: Source) -> Contents:
+def read_dicom(source: Source) -> FileVolume:
     files = _chosen_series(source)
     first = files[0]
     if "MOSAIC" in (first.header.get("ImageType") or ()):
@@ -58,7 +59,9 @@ def read_dicom(source: Source) -> Contents:
         notes.append(f"{source.path.name} is one slice. To segment its whole series, give the folder.")
     if is_sheared(ijk_to_ras):
         notes.append(f"{source.path.name} has a gantry tilt; the result lies on the same sheared grid.")
-    return Contents(np.stack([pixels[piece.path][piece.frame] for piece in slices]), ijk_to_ras, tuple(notes))
+    return FileVolume(
+        np.stack([pixels[piece.path][piece.frame] for piece in slices]), ijk_to_ras, notes=tuple(map(Note, notes))
+    )
 
 
 def _chosen_series(source: Source) -> list[_File]:
@@ -126,7 +129,7 @@ def _placed_slices(file: _File) -> list[Slice]:
     return slices
 
 
-def _read_unplaced(source: Source, files: list[_File]) -> Contents:
+def _read_unplaced(source: Source, files: list[_File]) -> FileVolume:
     """A picture, a film, or an older kind of multi-frame volume, whose geometry SimpleITK finds where there is any."""
     if len(files) > 1:
         raise InputError(f"The images in {source.path} have no positions, so they form no volume. Give one file.")
@@ -144,8 +147,10 @@ def _read_unplaced(source: Source, files: list[_File]) -> Contents:
     has_size = len(voxels) > 1 and bool(file.value(0, "PixelMeasuresSequence", "PixelSpacing"))
     note = f"{source.path.name} does not record the position of each slice; they were taken in the file's order."
     ijk_to_ras = geometry_of(header_of(file.path, "GDCMImageIO"))
-    notes = (note,) * (len(voxels) > 1)
-    return Contents(voxels, ijk_to_ras, notes, has_size, has_orientation=False, is_picture=not has_size)
+    notes = (Note(note),) * (len(voxels) > 1)
+    return FileVolume(
+        voxels, ijk_to_ras, notes=notes, has_size=has_size, has_orientation=False, is_picture=not has_size
+    )
 
 
 def _pixels(file: _File) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...errors import InputError
-from ...itk_geometry import geometry_of
+from ...volumes.colour import is_colour
+from ...volumes.itk import geometry_of
 from .completeness import check_is_whole
-from .scan import Contents, Source
+from .source import FileVolume, Source
 
 # Their resolution is that of a screen or a printer, if they have one.
 _PICTURES = ("PNGImageIO", "JPEGImageIO", "JPEG2000ImageIO", "BMPImageIO", "TIFFImageIO")
@@ -39,7 +40,7 @@ def header_of(path: Path, file_format: str = "") -> sitk.ImageFileReader:
     return reader
 
 
-def read_with_itk(source: Source) -> Contents:
+def read_with_itk(source: Source) -> FileVolume:
     path = source.path
     file_format = _format_of(path)
     if not file_format:
@@ -62,7 +63,14 @@ def read_with_itk(source: Source) -> Contents:
         frame, component = divmod(source.chosen_frame(len(frames) * components), components)
         voxels = np.ascontiguousarray(frames[frame, ..., component])
     in_patient = not is_picture and image.GetDimension() > 2
-    return Contents(voxels, geometry_of(image), (), in_patient, in_patient, is_picture, fields)
+    return FileVolume(
+        voxels,
+        geometry_of(image),
+        has_size=in_patient,
+        has_orientation=in_patient,
+        is_picture=is_picture,
+        segment_fields=fields,
+    )
 
 
 def _image(source: Source, file_format: str) -> sitk.Image:
@@ -86,7 +94,7 @@ def _format_of(path: Path) -> str:
 
 def _is_colour(path: Path, frames: np.ndarray) -> bool:
     """Three or four bytes a voxel are colour, unless a NRRD header calls them a list, as for a Slicer sequence."""
-    if frames.dtype != np.uint8 or frames.shape[-1] not in (3, 4):
+    if not is_colour(frames):
         return False
     with path.open("rb") as file:
         return not re.search(rb"^kinds:.*\b(list|time)\b", file.read(4096), re.MULTILINE)

@@ -9,14 +9,15 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from ...notes import Note
 from ...volumes import FLIP_RAS_LPS
-from .scan import Contents, Source, is_sheared
+from .source import FileVolume, Source, is_sheared
 
 _SCANNER_CODE = 1
 _MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # The codes for metres and micrometres.
 
 
-def read_nifti(source: Source) -> Contents:
+def read_nifti(source: Source) -> FileVolume:
     name = source.path.name.lower()
     if not name.endswith((".nii", ".nii.gz")):
         return _contents(nibabel.load(source.path, mmap=False), source)
@@ -29,7 +30,7 @@ def read_nifti(source: Source) -> Contents:
     return contents
 
 
-def _contents(image: Any, source: Source) -> Contents:
+def _contents(image: Any, source: Source) -> FileVolume:
     size = (*image.shape, 1, 1)[:3]
     source.check_size(size)
     frames = image.shape[3:]
@@ -39,17 +40,17 @@ def _contents(image: Any, source: Source) -> Contents:
         voxels = structured_to_unstructured(voxels)
     voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
     if not isinstance(image.header, nibabel.Nifti1Header):
-        from ...itk_geometry import geometry_of
+        from ...volumes.itk import geometry_of
         from .itk import header_of
 
         note = f"{source.path.name} is an Analyze file, which does not record left and right reliably."
-        return Contents(voxels, geometry_of(header_of(source.path)), (note,), has_orientation=False)
+        return FileVolume(voxels, geometry_of(header_of(source.path)), notes=(Note(note),), has_orientation=False)
     ijk_to_ras, notes = _placement(image.header, source.path.name)
     ijk_to_ras[:3] *= _MILLIMETRES_IN.get(int(image.header["xyzt_units"]) & 0b111, 1.0)
-    return Contents(
+    return FileVolume(
         voxels,
         ijk_to_ras,
-        notes,
+        notes=tuple(map(Note, notes)),
         has_size=len(image.shape) > 2,
         has_orientation=bool(image.header["qform_code"] or image.header["sform_code"]),
     )

@@ -1,34 +1,26 @@
 """Takes a mask's voxels, or a control's categories, from a segmentation or a labelmap."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
-from ...volumes import Category
-from .scan import Contents
+from ...image.masks import selected
+from ...volumes import Category, Volume
+from ...volumes.outlines import Outline, chosen_id, union_of
+from .source import FileVolume
 
 
-@dataclass(frozen=True, eq=False)
-class _Segment:
-    id: str
-    name: str
-    colour: str
-    layer: np.ndarray
-    value: int
-
-    def inside(self) -> np.ndarray:
-        return self.layer == self.value
-
-
-def chosen_voxels(contents: Contents, choices: Sequence[str], path: Path, option: str) -> np.ndarray:
+def chosen_voxels(contents: FileVolume, choices: Sequence[str], path: Path, option: str) -> np.ndarray:
     if contents.segment_fields:
-        wanted: Sequence[str | None] = choices or (None,)
-        chosen = [_segment(_segments(contents), choice, path, option) for choice in wanted]
-        return np.any([segment.inside() for segment in chosen], axis=0)
+        outlines = outlines_of(contents)
+        names = {key: outline.category.name for key, outline in outlines.items()}
+        if not choices and len(names) > 1:
+            listed = ", ".join(map(repr, names.values()))
+            raise InputError(f"{path} has {len(names)} segments. Choose with {option} from {listed}.")
+        return union_of([outlines[chosen_id(names, choice, str(path))] for choice in choices or names], "mask").voxels
     values = contents.voxels if contents.voxels.ndim == 3 else contents.voxels.max(axis=-1)
     if contents.voxels.ndim == 4 and (choices or (values > 0).all()):
         raise InputError(
@@ -36,20 +28,24 @@ def chosen_voxels(contents: Contents, choices: Sequence[str], path: Path, option
             "Save the mask in grey, with 0 for the background."
         )
     if not choices:
-        return (values > 0) | (values < 0)  # NaN is neither
+        return selected(values)
     return np.any([_label(values, choice, path, option) for choice in choices], axis=0)
 
 
-def categories_of(contents: Contents) -> tuple[np.ndarray, dict[int, Category]]:
-    """A segmentation's segments, numbered from the largest to the smallest. Where they overlap, the smaller counts."""
-    segments = sorted(_segments(contents), key=lambda segment: -np.count_nonzero(segment.inside()))
-    labels = np.zeros(contents.voxels.shape[:3], np.min_scalar_type(len(segments)))
-    categories = {}
-    for number, segment in enumerate(segments, 1):
-        labels[segment.inside()] = number
-        red, green, blue = map(float, segment.colour.split())
-        categories[number] = Category(segment.name, (red, green, blue))
-    return labels, categories
+def outlines_of(contents: FileVolume) -> dict[str, Outline]:
+    """A segmentation's segments, by ID."""
+    fields, outlines = contents.segment_fields, {}
+    stacked = contents.voxels.reshape(*contents.shape, -1)
+    layers = [Volume(layer, contents.ijk_to_ras) for layer in np.moveaxis(stacked, -1, 0)]
+    for index, key in enumerate(takewhile(bool, (fields.get(f"Segment{n}_ID", "") for n in count()))):
+        red, green, blue = map(float, fields.get(f"Segment{index}_Color", "0.5 0.5 0.5").split())
+        outlines[key] = Outline(
+            Category(fields.get(f"Segment{index}_Name", key), (red, green, blue)),
+            # Files from before Slicer 4.11 have a layer for each segment, and neither field.
+            layers[int(fields.get(f"Segment{index}_Layer", index))],
+            int(fields.get(f"Segment{index}_LabelValue", 1)),
+        )
+    return outlines
 
 
 def _label(values: np.ndarray, choice: str, path: Path, option: str) -> np.ndarray:
@@ -60,33 +56,3 @@ def _label(values: np.ndarray, choice: str, path: Path, option: str) -> np.ndarr
     if not inside.any():
         raise InputError(f"No voxel of {path} has the value {choice}.")
     return inside
-
-
-def _segments(contents: Contents) -> list[_Segment]:
-    fields = contents.segment_fields
-    layers = contents.voxels.reshape(*contents.voxels.shape[:3], -1)
-    return [
-        _Segment(
-            identifier,
-            fields.get(f"Segment{index}_Name", identifier),
-            fields.get(f"Segment{index}_Color", "0.5 0.5 0.5"),
-            # Files from before Slicer 4.11 have a layer for each segment, and neither field.
-            layers[..., int(fields.get(f"Segment{index}_Layer", index))],
-            int(fields.get(f"Segment{index}_LabelValue", 1)),
-        )
-        for index, identifier in enumerate(takewhile(bool, (fields.get(f"Segment{n}_ID", "") for n in count())))
-    ]
-
-
-def _segment(segments: list[_Segment], choice: str | None, path: Path, option: str) -> _Segment:
-    matches = [segment for segment in segments if choice in (None, segment.name)]
-    if len(matches) != 1:
-        matches = [segment for segment in segments if segment.id == choice][:1] or matches
-    if len(matches) > 1 and choice is not None:
-        listed = ", ".join(repr(segment.id) for segment in matches)
-        raise InputError(f"{path} has several segments named {choice!r}. Give {option} one ID: {listed}.")
-    if len(matches) != 1:
-        problem = f"{len(segments)} segments" if choice is None else f"no segment {choice!r}"
-        listed = ", ".join(repr(segment.name) for segment in segments)
-        raise InputError(f"{path} has {problem}. Choose with {option} from {listed}.")
-    return matches[0]

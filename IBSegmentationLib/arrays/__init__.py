@@ -1,0 +1,1 @@
+"""Passes over large arrays: in blocks, in tiles and along runs."""

@@ -1,0 +1,101 @@
+"""What every reader takes and returns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...notes import Note
+from ...settings import MAX_VOXELS
+from ...volumes import Volume
+
+
+class HeaderQuotingError(InputError):
+    """Its message quotes a file's header, which may name the patient. What is saved must use `without_quotes`."""
+
+    def __init__(self, message: str, without_quotes: str) -> None:
+        super().__init__(message)
+        self.without_quotes = without_quotes
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or DICOM folder, and which part of it to read.
+
+    `option_prefix` starts the options that choose the part, for messages. None means that there are none.
+    """
+
+    path: Path
+    frame: int | None = None
+    series: str | None = None
+    option_prefix: str | None = "--"
+
+    def how_to_choose(self, option: str) -> str:
+        if self.option_prefix is None:
+            return "Save the one you want on its own"
+        return f"Choose one with {self.option_prefix}{option}"
+
+    def chosen_frame(self, count: int) -> int:
+        if self.frame is None and count == 1:
+            return 0
+        if self.frame is not None and 0 <= self.frame < count:
+            return self.frame
+        if count == 1:
+            raise InputError(f"{self.path} is a single volume, so it has no frame {self.frame}.")
+        raise InputError(
+            f"{self.path} has {count} frames or channels, numbered 0 to {count - 1}. {self.how_to_choose('frame')}."
+        )
+
+    def check_size(self, size: Sequence[int]) -> None:
+        if not 0 < math.prod(size) <= MAX_VOXELS:
+            raise InputError(
+                f"{self.path} claims {' x '.join(map(str, size))} voxels; from 1 to {MAX_VOXELS:,} can be read. "
+                "If the header is not damaged, crop or resample the image."
+            )
+
+
+def sources(paths: Sequence[Path], frames: Sequence[int], series: Sequence[str], prefix: str) -> tuple[Source, ...]:
+    """One source for each channel. Of paths, frames and series, one serves every channel, or each has its own."""
+    count = max(len(paths), len(frames), len(series)) if paths else 0
+    columns: list[list[Any]] = [list(given) or [None] for given in (paths, frames, series)]
+    if count and any(len(column) not in (1, count) for column in columns):
+        raise InputError(f"Give {prefix}frame and {prefix}series once for all the channels, or once for each.")
+    path, frame, number = (column * count if len(column) == 1 else column for column in columns)
+    return tuple(Source(path[index], frame[index], number[index], prefix) for index in range(count))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FileVolume(Volume):
+    """One frame of a file, and whether its voxel size and its orientation in the patient are known or only assumed.
+
+    A picture has no place in the patient, and its pixel size is at best that of a screen or a printer. A segmentation
+    has `segment_fields`, and its layers along a fourth axis.
+    """
+
+    notes: tuple[Note, ...] = ()
+    has_size: bool = True
+    has_orientation: bool = True
+    is_picture: bool = False
+    segment_fields: Mapping[str, str] = field(default_factory=dict)
+
+    def laid_on(self, image: "FileVolume") -> "FileVolume":
+        """A picture on the image's grid, pixel for pixel. Any other volume stays where its file puts it."""
+        if not self.is_picture:
+            return self
+        if self.shape != image.shape:
+            own_size, size = (" x ".join(map(str, each.shape[::-1])) for each in (self, image))
+            raise InputError(
+                f"{self.name} records no position, so it must match {image.name} pixel for pixel, but their sizes are "
+                f"{own_size} and {size}. Save it at the image's size, or as a NRRD file that lies in the right place."
+            )
+        note = Note(f"{self.name} records no position; it was laid on {image.name} pixel for pixel.")
+        return replace(self, ijk_to_ras=image.ijk_to_ras, notes=self.notes if image.is_picture else (*self.notes, note))
+
+
+def is_sheared(ijk_to_ras: np.ndarray) -> bool:
+    axes = ijk_to_ras[:3, :3] / np.linalg.norm(ijk_to_ras[:3, :3], axis=0)
+    return not np.allclose(axes.T @ axes, np.eye(3), atol=1e-4)

@@ -1,0 +1,168 @@
+"""A method's inputs as pairs of scans on one grid: each image to label, and its control. Every front end comes here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..notes import Note
+from ..progress import Progress
+from ..settings import Method, Settings, paddings
+from ..volumes import Volume
+from ..volumes.colour import single_channel, without_repeats
+from ..volumes.resampling import resample, same_grid
+from .masks import mask_on
+from .padding import find_missing
+from .scan import Padding, Scan, checked_array, control_scan, image_scan
+
+ScanPair = tuple[Scan, Scan | None]
+
+
+def pair_volumes(
+    method: Method,
+    images: Sequence[Volume],
+    controls: Sequence[Volume],
+    mask: Volume | None,
+    settings: Settings,
+    progress: Progress,
+) -> list[ScanPair]:
+    """One pair on the first image's grid and, if the method labels the control too, one on the control's."""
+    progress(0, "Reading")
+    padding, control_padding = paddings(settings)
+    images, scan = _image(images, method, mask, padding, "the image", progress.part(0, 0.2, "Reading"))
+    aligning = progress.part(0.2, 1, "Aligning")
+    if not method.labels_control:
+        are_labels = settings.get("control_is_labels", False)
+        return [(scan, _control(controls, images[0], scan, control_padding, aligning, are_labels))]
+    controls, second = _image(controls, method, mask, control_padding, "the second image", aligning.part(0, 0.3))
+    return [
+        (scan, _control(controls, images[0], scan, control_padding, aligning.part(0.3, 0.65), twin=second)),
+        (second, _control(images, controls[0], second, padding, aligning.part(0.65, 1), twin=scan)),
+    ]
+
+
+def pair_arrays(
+    method: Method,
+    image: Any,
+    control: Any,
+    mask: Any,
+    spacing: Any,
+    channel_axis: int | None,
+    settings: Settings,
+    progress: Progress,
+) -> list[ScanPair]:
+    """`pair_volumes` for arrays of one shape, which are volumes on one grid."""
+    if channel_axis is not None and not (method.takes_channels or method.takes_any_control):
+        raise InputError(
+            f"The {method.name} method cuts one intensity scale into intervals, so it takes one channel. "
+            "Several can be segmented by split-and-merge, or be the control of one-sided clustering."
+        )
+    voxels, shape = _voxels(image, channel_axis if method.takes_channels else None, "the image")
+    sizes = np.ones(len(shape)) if spacing is None else np.asarray(spacing)
+    if sizes.dtype.kind not in "iuf" or sizes.shape != (len(shape),) or not np.all(np.isfinite(sizes) & (sizes > 0)):
+        raise InputError(f"spacing must be {len(shape)} positive numbers, one for each axis, not {spacing!r}.")
+    grid = Volume(voxels, np.diag([*sizes[::-1], 1.0, 1.0][:4]))
+
+    def on_grid(array: Any, axis: int | None, name: str) -> Volume:
+        own, own_shape = _voxels(array, axis, name)
+        if own_shape != shape:
+            raise InputError(
+                f"The image has shape {shape}, but {name} has shape {own_shape}. "
+                "Resample it first; nodes.segment and ibseg do that themselves."
+            )
+        return replace(grid, voxels=own)
+
+    name = "the second image" if method.labels_control else "the control"
+    controls = [] if control is None else [on_grid(control, channel_axis, name)]
+    inside = None if mask is None else on_grid(mask, None, "the mask")
+    pairs = pair_volumes(method, [grid], controls, inside, settings, progress)
+    return [(replace(scan, shape=shape), other) for scan, other in pairs]
+
+
+def _voxels(image: Any, channel_axis: int | None, name: str) -> tuple[np.ndarray, tuple[int, ...]]:
+    """An array as a volume holds it, and the shape of one channel."""
+    if channel_axis is None:
+        voxels = checked_array(image, name)
+        shape = voxels.shape
+    else:
+        array = np.asanyarray(image)
+        if not isinstance(channel_axis, Integral) or not -array.ndim <= channel_axis < array.ndim:
+            raise InputError(f"channel_axis is {channel_axis!r}, but {name} has {array.ndim} axes.")
+        if array.size == 0:
+            raise InputError(f"{name.capitalize()} is empty: its shape is {array.shape}.")
+        voxels = np.moveaxis(array, channel_axis, -1)
+        shape = checked_array(voxels[..., 0], name).shape
+        voxels = voxels if np.ma.is_masked(voxels) else without_repeats(voxels)
+    return voxels if len(shape) == 3 else voxels[np.newaxis], shape
+
+
+def _image(
+    volumes: Sequence[Volume], method: Method, mask: Volume | None, padding: Padding, name: str, progress: Progress
+) -> tuple[Sequence[Volume], Scan]:
+    """The volumes as the method takes them, and their scan on the first one's grid."""
+    converted: list[Note] = []
+    if not method.takes_channels:
+        grey, converted = single_channel(volumes, name)
+        volumes = [grey]
+    grid = volumes[0]
+    channels, padding, notes = _channels_on(grid, volumes, padding, name, progress.part(0, 0.5))
+    inside, resampled = mask_on(grid, mask, name, progress.part(0.5, 1))
+    scan = image_scan(channels, inside, grid.spacing, padding, name)
+    if len(volumes) > 1 and scan.notes:
+        # Padding, and what lies outside a volume, is NaN by now and has been noted as what it is.
+        scan = replace(scan, notes=(Note("Only voxels with data in every volume were segmented.", "excluded"),))
+    return volumes, scan.noting(*notes, *resampled, *converted)
+
+
+def _control(
+    volumes: Sequence[Volume],
+    grid: Volume,
+    image: Scan,
+    padding: Padding,
+    progress: Progress,
+    are_labels: bool = False,
+    twin: Scan | None = None,
+) -> Scan | None:
+    """`twin` is the control read as an image, on its own grid."""
+    if not volumes:
+        return None
+    channels, padding, notes = _channels_on(grid, volumes, padding, "the control", progress, are_labels)
+    scan = control_scan(channels, image, padding, None if notes else twin)
+    # Without `control_scan`'s count of NaN, which would be of the ones made here.
+    return replace(scan, notes=tuple(notes)) if notes else scan
+
+
+def _channels_on(
+    grid: Volume, volumes: Sequence[Volume], padding: Padding, name: str, progress: Progress, are_labels: bool = False
+) -> tuple[list[np.ndarray], Padding, list[Note]]:
+    """Every channel on the grid, the padding that is still to be looked for, and notes."""
+    if len(volumes) == 1 and same_grid(volumes[0], grid):
+        return _channels(volumes[0], name), padding, []
+    aligned, notes = [], []
+    for index, volume in enumerate(volumes):
+        own_name = name if len(volumes) == 1 else f"volume {index + 1} of {name}"
+        channels = _channels(volume, own_name)
+        # Padding is found first, since interpolation would blend it into the data.
+        missing, found = find_missing(channels, padding, own_name)
+        notes += found
+        if missing is not None:
+            channels = [np.where(missing, np.float32(np.nan), channel) for channel in channels]
+        if not same_grid(volume, grid):
+            notes.append(Note(f"{own_name.capitalize()} was resampled onto the grid of the image."))
+            part = progress.part(index / len(volumes), (index + 1) / len(volumes))
+            channels = [_resampled(replace(volume, voxels=each), grid, are_labels, part) for each in channels]
+        aligned += channels
+    return aligned, None, notes
+
+
+def _resampled(volume: Volume, grid: Volume, are_labels: bool, progress: Progress) -> np.ndarray:
+    # A segmentation is stored cropped to its segments, so beyond its extent is its background, not a lack of data.
+    return resample(volume, grid, nearest=are_labels, outside=0 if are_labels else np.nan, progress=progress)
+
+
+def _channels(volume: Volume, name: str) -> list[np.ndarray]:
+    channels = [volume.voxels] if volume.voxels.ndim == 3 else np.moveaxis(volume.voxels, 3, 0)
+    return [checked_array(channel, name) for channel in channels]

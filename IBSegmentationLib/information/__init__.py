@@ -1,0 +1,1 @@
+"""Tables of counts, the information in them, and curves of what each number of segments keeps."""

@@ -1,1 +1,0 @@
-"""The spatial stage, which goes past the papers: each voxel is decided with its neighbours and the control."""
