@@ -10,12 +10,12 @@ import numpy as np
 from IBSegmentationLib.information.curve import Curve
 from IBSegmentationLib.jobs.segmenting import Outcome
 from IBSegmentationLib.nodes import Job
+from IBSegmentationLib.progress import Callback
 from IBSegmentationLib.result import Result
 from IBSegmentationLib.settings import METHODS
 from IBSegmentationLib.volumes.segments import MAX_SEGMENTS, Segment, label_colour
 
 from .surroundings import marked_segments
-from .worker import Progress
 
 # How far the count slider goes until a higher number is typed. Further on, one pixel would skip counts.
 _SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
@@ -46,7 +46,7 @@ class Candidate:
 
 
 def final_cut(
-    settings: dict[str, Any], outcomes: tuple[Outcome, ...], maps: Collection[str], progress: Progress
+    settings: dict[str, Any], outcomes: tuple[Outcome, ...], maps: Collection[str], progress: Callback
 ) -> Candidate:
     """Computes all that the library leaves until first use, so that the main thread never has to."""
     for outcome in outcomes:
@@ -64,7 +64,7 @@ def final_cut(
 class Exploration:
     """Runs a job, and then cuts its result at any count. The sliders and raw cuts have to wait for `curve`."""
 
-    def __init__(self, job: Job, progress: Progress) -> None:
+    def __init__(self, job: Job, progress: Callback) -> None:
         self.job = job
         self.outcomes = job.run(progress)
         result = self.outcomes[0].result
@@ -74,7 +74,7 @@ class Exploration:
         self.count_setting = "total_classes" if len(self.outcomes) > 1 else METHODS[job.method].count
         self._reach = max(_SLIDER_REACH[self.count_setting], self.suggested)
 
-    def find_curve(self, progress: Progress) -> Curve:
+    def find_curve(self, progress: Callback) -> Curve:
         with self._finding_curve:
             return self.outcomes[0].result.find_curve(progress)
 
@@ -93,7 +93,7 @@ class Exploration:
         segments = [Segment(f"IBSegmentation_{label}", label, str(label), label_colour(label), {}) for label in labels]
         return Candidate(settings, (first,), count, segments)
 
-    def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Progress) -> Candidate:
+    def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Callback) -> Candidate:
         outcomes = tuple(outcome.recut(progress=progress, **settings) for outcome in self.outcomes)
         return final_cut(settings, outcomes, maps, progress)
 

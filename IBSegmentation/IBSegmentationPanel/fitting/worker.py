@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-Progress = Callable[[float, str], None]
+from IBSegmentationLib.progress import Callback
 
 WAIT_SECONDS = 0.01
 
@@ -17,7 +17,7 @@ class _Cancelled(Exception):
 class BackgroundJob:
     """Runs `work(progress)`, which must not touch MRML or Qt, nor print or log: in Slicer those end in Qt objects."""
 
-    def __init__(self, work: Callable[[Progress], Any]) -> None:
+    def __init__(self, work: Callable[[Callback], Any]) -> None:
         self.progress = (0.0, "")
         self._outcome: Any = None
         self._error: Exception | None = None
@@ -43,7 +43,7 @@ class BackgroundJob:
             raise self._error
         return self._outcome
 
-    def _run(self, work: Callable[[Progress], Any]) -> None:
+    def _run(self, work: Callable[[Callback], Any]) -> None:
         try:
             self._outcome = work(self._report)
         except _Cancelled:
@@ -79,7 +79,7 @@ class Worker:
         fraction, stage = self._job[0].progress if self._job else (0, "")
         return int(100 * fraction), stage
 
-    def start(self, work: Callable[[Progress], Any], on_end: Callable[[BackgroundJob], None]) -> None:
+    def start(self, work: Callable[[Callback], Any], on_end: Callable[[BackgroundJob], None]) -> None:
         self.stop()
         self._job = (BackgroundJob(work), on_end)
 

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from IBSegmentationLib import InputError
+from IBSegmentationLib.nodes.outlines import is_outline
 from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, STOPS, Method, layered, preset, settings_of
 
 # A task is a method, or one-sided clustering under the guidance that an intraoperative scan needs.
@@ -31,10 +32,6 @@ NODE_CLASSES = {
 
 # Raised when the meaning of a stored choice changes.
 FORMAT_VERSION = 1
-
-
-def holds_labels(node: Any) -> bool:
-    return node is not None and node.GetClassName() in LABELS
 
 
 class Choices:
@@ -64,7 +61,7 @@ class Choices:
         channels = [role for role in CHANNELS if self.node(role)]
         channels += [role for role in CHANNELS if role not in channels][:1]
         takes_channels = method.takes_channels or (
-            method.takes_any_control and control is not None and not holds_labels(control)
+            method.takes_any_control and control is not None and not is_outline(control)
         )
         offered = {"control": method.needs_control, "control_output": method.labels_control}
         offered |= {role: takes_channels and role in channels for role in CHANNELS}

@@ -8,11 +8,12 @@ import slicer
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import InputError, nodes
+from IBSegmentationLib.nodes.outlines import is_outline
 
 from ..fitting.worker import BackgroundJob, Worker
 from ..scene.borrowing import in_scene, remove
 from ..scene.watching import NodeWatcher
-from .choices import Choices, holds_labels
+from .choices import Choices
 
 # Long enough for a transform slider that is being dragged to come to rest.
 _PAUSE_SECONDS = 0.2
@@ -76,11 +77,11 @@ class PairCheck:
 def scan_to_move(choices: Choices) -> Any:
     """The control or, for a segmentation, the scan that it was drawn on. None if there is none to register."""
     control = choices.node("control")
-    if not holds_labels(control):
+    if not is_outline(control):
         return control
     role = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
     scan = control.GetNodeReference(role)
-    usable = scan and not holds_labels(scan) and scan is not choices.node("volume")
+    usable = scan and not is_outline(scan) and scan is not choices.node("volume")
     return scan if usable and scan.GetParentTransformNode() is control.GetParentTransformNode() else None
 
 

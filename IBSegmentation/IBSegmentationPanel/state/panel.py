@@ -8,11 +8,11 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib import nodes
 from IBSegmentationLib.jobs.segmenting import Outcome
+from IBSegmentationLib.progress import Callback
 
 from ..fitting.exploration import Candidate, final_cut
 from ..fitting.reports import Report, change_summary, summary
 from ..fitting.surroundings import marked_segments
-from ..fitting.worker import Progress
 from ..scene.applied import Applied
 from ..scene.borrowing import in_scene
 from ..scene.surfaces import mark_surroundings, show_in_3d, surfaces_remade
@@ -105,7 +105,7 @@ class PanelPresenter(Presenter):
         with self._action():
             job, maps = self._prepare(), self.maps_wanted
 
-            def work(progress: Progress) -> Candidate:
+            def work(progress: Callback) -> Candidate:
                 return final_cut({}, (job.reapply(classes, progress),), maps, progress)
 
             def take(cut: Candidate) -> None:
@@ -179,7 +179,7 @@ class PanelPresenter(Presenter):
         for role, node in zip(roles, applied.outputs, strict=True):
             self.choices.set_node(role, node)
         applied.show(covered, self.overlay, self.choices.option("show_3d"))
-        self._classes = cut.outcomes[0] if job.method in ("histogram", "one-sided") else None
+        self._classes = cut.outcomes[0] if len(cut.outcomes) == 1 and cut.result.thresholds is not None else None
         changes = (cut.changed_millilitres, None)
         lines = (summary(r.segmentation.GetName(), r, c) for r, c in zip(applied.results, changes, strict=False))
         self.report = Report("\n".join(lines), tuple(dict.fromkeys(applied.notes)))

@@ -8,14 +8,16 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import InputError, nodes
+from IBSegmentationLib.nodes.outlines import is_outline
+from IBSegmentationLib.progress import Callback
 
 from ..fitting.exploration import Candidate, Exploration, final_cut
 from ..fitting.reports import Report, preview_report
-from ..fitting.worker import BackgroundJob, Progress, Worker
+from ..fitting.worker import BackgroundJob, Worker
 from ..scene.borrowing import is_temporary
 from ..scene.exhibit import Exhibit, Wishes
 from ..scene.watching import NodeWatcher, SceneWatcher
-from .choices import Choices, holds_labels
+from .choices import Choices
 
 # A slider that has rested this long has settled.
 SETTLE_SECONDS = 0.3
@@ -119,7 +121,7 @@ class Presenter(ABC):
             return _("This task needs a second volume of the same patient.")
         if len(set(scans)) < len(scans):
             return _("The volumes must differ from one another.")
-        if choices.method.labels_control and holds_labels(inputs["control"]):
+        if choices.method.labels_control and is_outline(inputs["control"]):
             return _("This task needs two scans. A segmentation can guide the classes of one.")
         return ""
 
@@ -192,7 +194,7 @@ class Presenter(ABC):
     def _start_fit(self) -> None:
         job, settings, maps = self._prepare(), self.choices.cut_settings, self.maps_wanted
 
-        def work(progress: Progress) -> tuple[Exploration, Candidate]:
+        def work(progress: Callback) -> tuple[Exploration, Candidate]:
             fit = Exploration(job, progress)
             return fit, final_cut(settings, fit.outcomes, maps, progress)
 
@@ -202,7 +204,7 @@ class Presenter(ABC):
 
         self._start(job, work, take)
 
-    def _start(self, job: Any, work: Callable[[Progress], Any], take: Callable[[Any], None]) -> None:
+    def _start(self, job: Any, work: Callable[[Callback], Any], take: Callable[[Any], None]) -> None:
         """Run `work` in the background, and give `take` what it returns. A change to the job's inputs stops it."""
 
         def on_end(ended: BackgroundJob) -> None:
@@ -232,7 +234,7 @@ class Presenter(ABC):
     def _finish_cut(self, fit: Exploration) -> None:
         cut, settings, maps = self.cut, self.choices.cut_settings, self.maps_wanted
 
-        def work(progress: Progress) -> Candidate:
+        def work(progress: Callback) -> Candidate:
             if cut and cut.has(settings, ()):
                 return final_cut(settings, cut.outcomes, maps, progress)
             return fit.cut(settings, maps, progress)
