@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays.blocks import for_each, spans
-from ..image.binning import Bins
 from ..image.scan import Scan
 from ..information.tables import dense, joint_counts
 from ..settings import CHANGED_ABOVE
+from .control import Control
 
 # A pair of class and control bin is wholly suspect when it is this much rarer than if the two were unrelated.
 _RARITY = 0.4
@@ -21,9 +21,9 @@ _RADIUS, _TRUNCATE = 1.5, 2.5
 _SUSPECT_SHARE = 0.45
 
 
-def change_map(scan: Scan, labels: np.ndarray, count: int, control: Bins) -> np.ndarray:
+def change_map(scan: Scan, labels: np.ndarray, count: int, control: Control) -> np.ndarray:
     """From 0 to 1 for each voxel; 0 where either volume has no data."""
-    codes, bins = control.codes, control.count
+    codes, bins = control.guide.codes, control.guide.count
     change = np.zeros(labels.shape, np.float32)
     radius = _RADIUS * np.median(scan.spacing) / np.array(scan.spacing)
     margin = int(np.ceil(_TRUNCATE * radius[0]))

@@ -31,7 +31,7 @@ class ClassFit(Fit):
         return self._refiner.confidence(*self._intervals(cut))
 
     def change(self, labels: np.ndarray, count: int) -> np.ndarray | None:
-        return None if self.control is None else change_map(self.scan, labels, count, self.control.guide)
+        return None if self.control is None else change_map(self.scan, labels, count, self.control)
 
     def overlaps(self, labels: np.ndarray, sizes: np.ndarray) -> dict[int, tuple[int, float]]:
         if self.control is None or not self.control.is_labels:

@@ -12,7 +12,7 @@ from ..image.binning import Bins, Distribution, encode
 from ..image.channels import bins_of
 from ..image.pairing import ScanPair
 from ..image.scan import Scan
-from ..information.curve import MOST_SUGGESTED, TOLERANCE, Curve, count_within_error, ratio, suggested_count
+from ..information.curve import MOST_SUGGESTED, Curve, count_within_error, ratio, suggested_count
 from ..information.tables import is_chance, joint_counts
 from ..notes import Note
 from ..progress import Progress
@@ -129,9 +129,7 @@ class CoFit(ClassFit):
         clustering, total = self._clustering, settings["total_classes"]
         shape = clustering.table.shape
         if settings["mir"] is not None:
-            needed = (settings["mir"] - TOLERANCE) * clustering.bits
-            totals = range(2, sum(shape))
-            total = next((n for n in totals if clustering.measured(n, progress)[0] >= needed), sum(shape))
+            total = clustering.total_keeping(settings["mir"], progress)
         elif settings["max_loss"] is not None:
             total = self.curve(progress).count_before_losing(settings["max_loss"])
         if total is not None:

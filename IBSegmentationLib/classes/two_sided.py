@@ -61,6 +61,11 @@ class CoClustering:
             self._measures[total] = self.measure(self.with_total(total, progress))
         return self._measures[total]
 
+    def total_keeping(self, mir: float, progress: Progress) -> int:
+        """The smallest total that keeps this share of the information."""
+        needed, most = (mir - TOLERANCE) * self.bits, sum(self.table.shape)
+        return next((total for total in range(2, most) if self.measured(total, progress)[0] >= needed), most)
+
     def curve(self, progress: Progress) -> Curve:
         totals = np.arange(2, sum(self.table.shape) + 1)
         bits, alpha = np.array([self.measured(total, progress) for total in totals.tolist()]).T

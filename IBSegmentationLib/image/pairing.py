@@ -32,12 +32,15 @@ def pair_volumes(
     """One pair on the first image's grid and, if the method labels the control too, one on the control's."""
     progress(0, "Reading")
     padding, control_padding = paddings(settings)
-    images, scan = _image(images, method, mask, padding, "the image", progress.part(0, 0.2, "Reading"))
+    keep_whole = mask is not None and method.count == "classes"
+    images, scan = _image(images, method, mask, padding, keep_whole, "the image", progress.part(0, 0.2, "Reading"))
     aligning = progress.part(0.2, 1, "Aligning")
     if not method.labels_control:
         are_labels = settings.get("control_is_labels", False)
         return [(scan, _control(controls, images[0], scan, control_padding, aligning, are_labels))]
-    controls, second = _image(controls, method, mask, control_padding, "the second image", aligning.part(0, 0.3))
+    controls, second = _image(
+        controls, method, mask, control_padding, keep_whole, "the second image", aligning.part(0, 0.3)
+    )
     return [
         (scan, _control(controls, images[0], scan, control_padding, aligning.part(0.3, 0.65), twin=second)),
         (second, _control(images, controls[0], second, padding, aligning.part(0.65, 1), twin=scan)),
@@ -100,7 +103,13 @@ def _voxels(image: Any, channel_axis: int | None, name: str) -> tuple[np.ndarray
 
 
 def _image(
-    volumes: Sequence[Volume], method: Method, mask: Volume | None, padding: Padding, name: str, progress: Progress
+    volumes: Sequence[Volume],
+    method: Method,
+    mask: Volume | None,
+    padding: Padding,
+    keep_whole: bool,
+    name: str,
+    progress: Progress,
 ) -> tuple[Sequence[Volume], Scan]:
     """The volumes as the method takes them, and their scan on the first one's grid."""
     converted: list[Note] = []
@@ -111,6 +120,8 @@ def _image(
     channels, padding, notes = _channels_on(grid, volumes, padding, name, progress.part(0, 0.5))
     inside, resampled = mask_on(grid, mask, name, progress.part(0.5, 1))
     scan = image_scan(channels, inside, grid.spacing, padding, name)
+    if keep_whole:
+        scan = replace(scan, whole=image_scan(channels, None, grid.spacing, padding, name))
     if len(volumes) > 1 and scan.notes:
         # Padding, and what lies outside a volume, is NaN by now and has been noted as what it is.
         scan = replace(scan, notes=(Note("Only voxels with data in every volume were segmented.", "excluded"),))
@@ -131,6 +142,10 @@ def _control(
         return None
     channels, padding, notes = _channels_on(grid, volumes, padding, "the control", progress, are_labels)
     scan = control_scan(channels, image, padding, None if notes else twin)
+    if image.whole is not None:
+        scan = replace(
+            scan, whole=control_scan(channels, image.whole, padding, twin.whole if twin and not notes else None)
+        )
     # Without `control_scan`'s count of NaN, which would be of the ones made here.
     return replace(scan, notes=tuple(notes)) if notes else scan
 

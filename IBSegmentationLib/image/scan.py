@@ -20,7 +20,8 @@ class Scan:
     """Private, C-ordered, 3-D copies of the part `crop` of each channel of an image of `shape`.
 
     `included` is None when every voxel of that part counts. `uncorrected` holds the first channel as it was given, if
-    non-uniformity has been removed from it.
+    non-uniformity has been removed from it. `whole` is the scan without its mask, where that is kept: what is usual
+    in an image is not judged from a small part of it.
     """
 
     channels: tuple[np.ndarray, ...]
@@ -30,6 +31,7 @@ class Scan:
     spacing: tuple[float, ...]
     notes: tuple[Note, ...]
     uncorrected: np.ndarray | None = None
+    whole: "Scan | None" = None
 
     @property
     def values(self) -> np.ndarray:

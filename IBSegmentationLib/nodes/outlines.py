@@ -8,13 +8,13 @@ import numpy as np
 import slicer
 
 from ..errors import InputError
-from ..volumes import Category, Volume
+from ..volumes import TERMINOLOGY, Category, Volume
 from ..volumes.outlines import Outline, categories_of, chosen_id, union_of
 from ..volumes.resampling import grid_around, resample
 from .geometry import Node, array_to_ras, matrix_from, placement, voxels_of
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, is_a, read_voxels
 from .layers import LABELMAP, by_layer, segments_of
-from .ownership import our_segments
+from .ownership import our_segments, tag_of
 
 
 def is_outline(node: Any) -> bool:
@@ -100,7 +100,8 @@ def read_outlines(node: Node, segment_ids: tuple[str, ...], image: Volume, role:
             ijk_to_ras = to_world @ array_to_ras(layer, matrix_from(layer.GetImageToWorldMatrix))
             volume = Volume(labels, ijk_to_ras, node.GetName(), warp)
             for key, each in sharing.items():
-                outlines[key] = Outline(Category(each.GetName(), each.GetColor()), volume, each.GetLabelValue())
+                category = Category(each.GetName(), each.GetColor(), tag_of(each, TERMINOLOGY))
+                outlines[key] = Outline(category, volume, each.GetLabelValue())
     return [outlines[key] for key in segment_ids if key in outlines]
 
 

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 FLIP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+TERMINOLOGY = "TerminologyEntry"
 
 
 def moved(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -27,10 +28,14 @@ class Warp(Protocol):
 
 @dataclass(frozen=True)
 class Category:
-    """A segment of a segmentation. `colour` is red, green and blue from 0 to 1."""
+    """A segment of a segmentation. `colour` is red, green and blue from 0 to 1.
+
+    `terminology` is Slicer's serialised entry, which the tag `TERMINOLOGY` holds, or empty.
+    """
 
     name: str
     colour: tuple[float, float, float]
+    terminology: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import IBSegmentationLib as ib
-from IBSegmentationLib import scan as scan_module
+from IBSegmentationLib.image import scan as scan_module
 from IBSegmentationLib.progress import SILENT
 from IBSegmentationLib.regions.graph import adjacent
 from Testing import phantoms

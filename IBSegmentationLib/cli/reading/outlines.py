@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...image.masks import selected
-from ...volumes import Category, Volume
+from ...volumes import TERMINOLOGY, Category, Volume
 from ...volumes.outlines import Outline, chosen_id, union_of
 from .source import FileVolume
 
@@ -39,8 +39,9 @@ def outlines_of(contents: FileVolume) -> dict[str, Outline]:
     layers = [Volume(layer, contents.ijk_to_ras) for layer in np.moveaxis(stacked, -1, 0)]
     for index, key in enumerate(takewhile(bool, (fields.get(f"Segment{n}_ID", "") for n in count()))):
         red, green, blue = map(float, fields.get(f"Segment{index}_Color", "0.5 0.5 0.5").split())
+        tags = dict(tag.partition(":")[::2] for tag in fields.get(f"Segment{index}_Tags", "").split("|"))
         outlines[key] = Outline(
-            Category(fields.get(f"Segment{index}_Name", key), (red, green, blue)),
+            Category(fields.get(f"Segment{index}_Name", key), (red, green, blue), tags.get(TERMINOLOGY, "")),
             # Files from before Slicer 4.11 have a layer for each segment, and neither field.
             layers[int(fields.get(f"Segment{index}_Layer", index))],
             int(fields.get(f"Segment{index}_LabelValue", 1)),
