@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 import IBSegmentationLib as ib
-from IBSegmentationLib import lattice
+from IBSegmentationLib.image import lattice
 from Testing import phantoms
 
 from .methods import class_methods, every_method
