@@ -162,7 +162,7 @@ def digest():
 
 def test_labels_are_the_same_in_another_process_with_other_threads(monkeypatch):
     monkeypatch.setattr(blocks, "THREADS", 5)
-    code = f"from IBSegmentationLib.arrays import blocks; blocks.THREADS = 1; from {__name__} import digest; print(digest())"
+    code = f"from {__name__} import blocks, digest; blocks.THREADS = 1; print(digest())"
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "PYTHONHASHSEED": "7"}
     other = subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT, env=environment, text=True)
     assert other.strip() == digest()
