@@ -1,0 +1,1 @@
+"""Checks that run inside the Slicer application. `python -m Testing.application --help` says how."""

@@ -1,1 +1,0 @@
-"""The pictures of the manual, made in the test host."""
