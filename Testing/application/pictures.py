@@ -77,7 +77,7 @@ def _patient_19(*names):
 
 def _grab(widget, offset_mm):
     annotations = slicer.modules.DataProbeInstance.infoWidget.sliceAnnotations
-    annotations.sliceViewAnnotationsEnabled = False
+    annotations.bottomLeft = False
     annotations.updateSliceViewFromGUI()
     slicer.app.processEvents()
     axial = slicer.app.layoutManager().sliceWidget("Red").sliceLogic()
@@ -93,6 +93,7 @@ def _grab(widget, offset_mm):
 def _window(offset_mm):
     slicer.util.setDataProbeVisible(False)
     slicer.util.setApplicationLogoVisible(False)
+    slicer.util.setStatusBarVisible(False)
     slicer.util.mainWindow().resize(1280, 860)
     return _grab(slicer.util.mainWindow(), offset_mm)
 

@@ -70,7 +70,8 @@ def table_of(outcome: Outcome, segments: list[Segment]) -> dict[str, list[Any]]:
 def _curve(fit: Exploration, curve: Curve, cut: Candidate) -> Chart:
     shown = curve.counts <= fit.slider_end(cut.count, curve)
     counts, mir, efficiency = curve.counts[shown], 100 * curve.mir[shown], 100 * curve.efficiency[shown]
-    y_range = (0.0, 1.05 * max(mir.max(), efficiency.max(), 1))
+    # Slicer's legend is opaque and always at the top right, where the curve would run.
+    y_range = (0.0, 1.35 * max(mir.max(), efficiency.max(), 1))
     series = [
         Series(_("Information kept (MIR)"), counts, mir, _BLUE),
         Series(_("Efficiency"), counts, efficiency, _GREY),

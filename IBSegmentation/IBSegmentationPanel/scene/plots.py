@@ -46,6 +46,7 @@ class Plot:
                     self.node.AddAndObservePlotSeriesNodeID(self._add(series).GetID())
             self.node.SetTitle(chart.title)
             self.node.SetLegendVisibility(chart.legend)
+            self.node.SetLegendFontSize(11)
             self.node.SetXAxisTitle(chart.x_title)
             self.node.SetYAxisTitle(chart.y_title)
             self.node.SetXAxisRangeAuto(False)
