@@ -11,6 +11,7 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from . import metrics
+    from .jobs.outlining import Outliner
     from .methods import cluster_histogram, cluster_one_sided, co_cluster, split, split_and_merge
     from .registration import register
     from .result import Result
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "InputError",
+    "Outliner",
     "Result",
     "cluster_histogram",
     "cluster_one_sided",
@@ -28,7 +30,7 @@ __all__ = [
     "split_and_merge",
 ]
 
-_HOMES = {"Result": ".result", "register": ".registration"}
+_HOMES = {"Outliner": ".jobs.outlining", "Result": ".result", "register": ".registration"}
 
 
 def __getattr__(name: str) -> Any:

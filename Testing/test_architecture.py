@@ -20,7 +20,7 @@ LAYERS = [
     {"registration"},
     {"methods", "result", "metrics", "phantom"},
     {"classes"},
-    {"regions"},
+    {"regions", "outlines"},
     {"fit"},
     {"image"},
     {"volumes"},

@@ -1,0 +1,1 @@
+"""Outlining one structure from marks inside and outside it."""
