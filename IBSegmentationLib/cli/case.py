@@ -1,7 +1,7 @@
 """One case, from paths and settings to written files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class Case:
     controls: tuple[Source, ...] = ()
     mask: Path | None = None
     mask_segments: tuple[str, ...] = ()
+    control_segments: tuple[str, ...] = ()
     align: Align = False
     align_by: Path | None = None
     control_output: Path | None = None
@@ -99,11 +100,11 @@ def read_case(case: Case) -> CaseFiles:
     as_labels = case.settings.get("control_is_labels", False)
     image, *channels = (read_scan(source) for source in case.images)
     guide = read_scan(Source(case.align_by, option_prefix=None)) if case.align_by else None
-    controls = [read_control(source, as_labels) for source in case.controls]
+    controls = [read_control(source, guide or image, as_labels, case.control_segments) for source in case.controls]
     return CaseFiles(
         [image, *(channel.laid_on(image) for channel in channels)],
         controls if case.align and not guide else [control.laid_on(guide or image) for control in controls],
-        read_mask(case.mask, case.mask_segments).laid_on(image) if case.mask else None,
+        read_mask(case.mask, case.mask_segments, image=image) if case.mask else None,
         guide,
     )
 
@@ -153,6 +154,7 @@ def _report(
         "inputs": {
             "images": [source_entry(source) for source in case.images],
             "controls": [source_entry(source) for source in case.controls],
+            "control_segments": list(case.control_segments),
             "mask": case.mask and {"path": str(case.mask), "segments": list(case.mask_segments)},
             "align_by": case.align_by and str(case.align_by),
         },
@@ -171,13 +173,13 @@ def _writers(
     for path, scan, outcome in zip((case.output, case.control_output), scans, outcomes, strict=False):
         if path:
             labels = Volume(outcome.result.labels, scan.ijk_to_ras)
-            writers[path] = partial(write_image, labels, segments=outcome.segments)
+            writers[path] = partial(write_image, labels, segments=outcome.segments, like=scan)
     for path, kind in ((case.change_map, "change"), (case.confidence, "confidence")):
         if path:
             values = getattr(outcomes[0].result, kind)
             if values is None:
                 raise InputError(f"Cannot write {path}: this result has no {kind} map.")
-            writers[path] = partial(write_image, replace(scans[0], voxels=values))
+            writers[path] = partial(write_image, Volume(values, scans[0].ijk_to_ras), like=scans[0])
     if case.preview:
         from .writing.preview import write_preview
 

@@ -13,8 +13,8 @@ from ..errors import InputError
 from ..notes import Note
 from ..progress import Progress
 from ..volumes import Volume
+from .itk_paths import writable
 from .options import option_for
-from .reading.itk import itk_name
 from .terminal import silenced
 
 if TYPE_CHECKING:
@@ -96,10 +96,10 @@ def registration_entry(moving: Volume, found: "Registration") -> dict[str, Any]:
 
 def write_transform(transform: sitk.Transform, path: Path) -> None:
     try:
-        with silenced():
-            sitk.WriteTransform(transform, itk_name(path))
+        with silenced(), writable(path) as name:
+            sitk.WriteTransform(transform, name)
             # The writer can miss a full disk.
-            read = sitk.ReadTransform(itk_name(path))
+            read = sitk.ReadTransform(name)
         complete = path.read_bytes().endswith(b"\n") and np.allclose(
             read.GetFixedParameters(), transform.GetFixedParameters()
         )

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from IBSegmentationLib.cli.reading import Source, read_scan
-from IBSegmentationLib.cli.writing.nrrd import write_nrrd
+from IBSegmentationLib.cli.writing.images import write_image
 from IBSegmentationLib.jobs.naming import describe
 from IBSegmentationLib.jobs.segmenting import segment_volumes
 from IBSegmentationLib.volumes import Volume
@@ -71,5 +71,5 @@ def test_names_colours_tags_and_place(head, ibseg, opened, grid, method, stop, c
 def test_odd_text_stays_text(tmp_path, opened):
     names = ["Müller/脑 1", "<b>=1+1", "two\n\nlines", r"C:\new"]
     segments = [Segment(f"s{n}", n, name, (0.2, 0.4, 1.0), {"note": name}) for n, name in enumerate(names, 1)]
-    write_nrrd(Volume((RAMP % 5).astype(np.uint8), OBLIQUE), tmp_path / "a.seg.nrrd", segments)
+    write_image(Volume((RAMP % 5).astype(np.uint8), OBLIQUE), tmp_path / "a.seg.nrrd", segments)
     assert_same_segments(opened(tmp_path / "a.seg.nrrd")[0], segments)

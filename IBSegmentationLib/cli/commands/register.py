@@ -11,6 +11,7 @@ from ..terminal import progress_bar, say, summarise_registration
 if TYPE_CHECKING:
     from ...registration import Registration
     from ...volumes import Volume
+    from ..reading import FileVolume
 
 _ROLES = ("fixed", "moving")
 
@@ -63,9 +64,9 @@ def _run(options: argparse.Namespace) -> None:
     entry = registration_entry(moving, found)
     entry["notes"] = [*fixed_notes, *moving_notes, *entry["notes"]]
     writers: dict[Path, Writer] = {options.output: partial(write_transform, found.transform)}
-    writers |= {path: partial(write_image, quantise_volume(volume)) for path, volume in quantised if path}
+    writers |= {path: partial(write_image, quantise_volume(volume), like=volume) for path, volume in quantised if path}
     if options.resampled:
-        writers[options.resampled] = partial(write_image, _resampled(moving, fixed, found))
+        writers[options.resampled] = partial(write_image, _resampled(moving, fixed, found), like=fixed)
     if options.report:
         versions = {"format_version": FORMAT_VERSION, "software_version": __version__}
         writers[options.report] = partial(write_report, versions | {"fixed": fixed.name} | entry)
@@ -88,7 +89,7 @@ def _check_paths(options: argparse.Namespace) -> None:
     check_outputs([path for path, _ in outputs if path], list(filter(None, inputs)), overwrite=options.overwrite)
 
 
-def _read(options: argparse.Namespace, role: str) -> tuple["Volume", "Volume | None", tuple[str, ...]]:
+def _read(options: argparse.Namespace, role: str) -> tuple["FileVolume", "Volume | None", tuple[str, ...]]:
     """A scan in grey, its mask, and the notes on both."""
     from ...errors import InputError
     from ...volumes.colour import single_channel
@@ -100,10 +101,11 @@ def _read(options: argparse.Namespace, role: str) -> tuple["Volume", "Volume | N
     if segments and not mask_path:
         raise InputError(f"--{role}-mask-segment chooses a segment of a mask. Give the file with --{role}-mask.")
     scan = read_scan(Source(path, frame, series, f"--{role}-"))
-    volume, notes = single_channel([scan], f"the {role} image")
+    grey, notes = single_channel([scan], f"the {role} image")
+    volume = replace(scan, voxels=grey.voxels)
     if not mask_path:
         return volume, None, (*scan.notes, *notes)
-    mask = read_mask(mask_path, segments, f"--{role}-mask-segment").laid_on(scan)
+    mask = read_mask(mask_path, segments, f"--{role}-mask-segment", image=scan)
     return volume, mask, (*scan.notes, *notes, *mask.notes)
 
 

@@ -30,16 +30,24 @@ def _add_inputs(parser: argparse.ArgumentParser, method: Method) -> None:
         nargs="+" if several else 1,
         type=Path,
         metavar="IMAGE",
-        help="An image file or a DICOM folder." + " Several are channels; the result lies on the first." * several,
+        help="An image file, or a folder or zip of DICOM files."
+        + " Several are channels; the result lies on the first." * several,
     )
     if method.needs_control:
-        more = " Repeat it for several channels, or give a .seg.nrrd." * method.takes_any_control
+        more = " Repeat it for several channels, or give a segmentation." * method.takes_any_control
         repeatable("--control", type=Path, metavar="FILE", required=True, help=f"A second scan.{more}")
+        if method.takes_any_control:
+            repeatable("--control-segment", metavar="NAME", help="Use only this segment of the control. Repeatable.")
         add_alignment(inputs)
         inputs.add_argument(
             "--align-by", type=Path, metavar="FILE", help="Register this scan instead, and move the control with it."
         )
-    inputs.add_argument("--mask", type=Path, metavar="FILE", help="Segment only inside this labelmap or .seg.nrrd.")
+    inputs.add_argument(
+        "--mask",
+        type=Path,
+        metavar="FILE",
+        help="Segment only inside this labelmap, .seg.nrrd, DICOM SEG or RT structure set.",
+    )
     repeatable(
         "--mask-segment",
         metavar="NAME",
@@ -52,7 +60,12 @@ def _add_inputs(parser: argparse.ArgumentParser, method: Method) -> None:
 
 def _add_outputs(parser: argparse.ArgumentParser, method: Method) -> None:
     add = partial(parser.add_argument_group("outputs").add_argument, type=Path, metavar="FILE")
-    add("-o", "--output", required=True, help="A .seg.nrrd, or a plain labelmap: .nrrd, .nii, .nii.gz, .mha or .png.")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        help="A .seg.nrrd, a DICOM SEG (.dcm), or a plain labelmap: .nrrd, .nii, .nii.gz, .mha or .png.",
+    )
     if method.labels_control:
         add("--control-output", help="The control's segmentation, on the control's own grid.")
     if method.needs_control:
@@ -81,6 +94,7 @@ def _run(method: Method, options: argparse.Namespace) -> None:
         ),
         mask=options.mask,
         mask_segments=tuple(options.mask_segment),
+        control_segments=tuple(given.get("control_segment", ())),
         report=options.report,
         preview=options.preview,
         settings=over_preset(method.name, options.preset, given_settings(options)),

@@ -13,10 +13,19 @@ from ...errors import InputError
 from ...volumes.colour import without_alpha
 from ...volumes.outlines import categories_of
 from ..terminal import silenced
-from .outlines import chosen_voxels, outlines_of
+from .outlines import chosen_outlines, chosen_voxels, label_outlines, whole_numbers
 from .source import FileVolume, HeaderQuotingError, Source, sources
 
-__all__ = ["FileVolume", "HeaderQuotingError", "Source", "read_control", "read_mask", "read_scan", "sources"]
+__all__ = [
+    "FileVolume",
+    "HeaderQuotingError",
+    "Source",
+    "read_control",
+    "read_mask",
+    "read_plan",
+    "read_scan",
+    "sources",
+]
 
 _NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
 
@@ -24,29 +33,50 @@ _NIFTI_SUFFIXES = (".nii", ".nii.gz", ".hdr", ".img", ".img.gz")
 def read_scan(source: Source) -> FileVolume:
     """Intensities, or colours along a fourth axis."""
     contents = _read(source)
-    if contents.segment_fields and contents.voxels.ndim == 4:
+    if contents.outlines and contents.voxels.ndim == 4:
         raise InputError(
             f"{source.path} is a segmentation with overlapping segments. It can serve only as a mask or a control."
         )
     return contents
 
 
-def read_control(source: Source, as_labels: bool) -> FileVolume:
-    """A scan or, from a segmentation or `as_labels` from a labelmap, a volume of categories."""
-    contents = _read_labels(source) if as_labels else _read(source)
-    if contents.segment_fields:
-        with _blamed_on(source.path):
-            labels = categories_of(list(outlines_of(contents).values()), "control")
-        return replace(contents, voxels=labels.voxels, categories=labels.categories)
-    return replace(contents, categories={} if as_labels else None)
+def read_control(
+    source: Source, image: FileVolume, as_labels: bool = False, segments: Sequence[str] = ()
+) -> FileVolume:
+    """A scan or, from a segmentation or `as_labels` from a labelmap, a volume of categories: all, or `segments`.
+
+    Contours are filled on the grid of `image`. A picture is not yet laid on it.
+    """
+    contents = _read_labels(source) if as_labels or segments else _read(source)
+    if not (contents.outlines or segments):
+        return replace(contents, categories={} if as_labels else None)
+    with _blamed_on(source.path):
+        labels = categories_of(chosen_outlines(contents, segments, source.path), "control")
+    categories = labels.categories if contents.outlines else {}
+    return replace(contents, voxels=labels.voxels, ijk_to_ras=labels.ijk_to_ras, categories=categories, outlines={})
 
 
-def read_mask(path: Path, segments: Sequence[str] = (), option: str = "--mask-segment") -> FileVolume:
-    """A boolean volume: the named segments of a segmentation, the named values of a labelmap, or all but zero."""
-    source = Source(path, option_prefix=None)
-    contents = _read_labels(source)
+def read_mask(
+    path: Path, segments: Sequence[str] = (), option: str = "--mask-segment", *, image: FileVolume | None = None
+) -> FileVolume:
+    """A boolean volume: the named segments of a segmentation, the named values of a labelmap, or all but zero.
+
+    A picture is laid on `image`, and contours are filled on its grid.
+    """
+    contents = _read_labels(Source(path, option_prefix=None))
     with _blamed_on(path):
-        return replace(contents, voxels=chosen_voxels(contents, segments, path, option))
+        mask = replace(contents, voxels=chosen_voxels(contents, segments, path, option), outlines={})
+    return mask.laid_on(image) if image else mask
+
+
+def read_plan(path: Path, image: FileVolume) -> FileVolume:
+    """A segmentation, structure set or labelmap that was drawn on `image`. Use its `outlines` and its `notes`.
+
+    The IDs of DICOM segments are their numbers, and those of a labelmap its values. The layers share one grid, which
+    need not be the image's.
+    """
+    contents = _read_labels(Source(path, option_prefix=None)).laid_on(image)
+    return replace(contents, outlines=contents.outlines or label_outlines(contents, path))
 
 
 @contextmanager
@@ -65,7 +95,8 @@ def _blamed_on(path: Path) -> Iterator[None]:
 def _read_labels(source: Source) -> FileVolume:
     if source.path.suffix.lower() in (".jpg", ".jpeg"):
         raise InputError(f"{source.path} is a JPEG file, which smears labels into their surroundings. Give a PNG.")
-    return _read(source)
+    contents = _read(source)
+    return contents if contents.outlines else replace(contents, voxels=whole_numbers(contents.voxels))
 
 
 def _read(source: Source) -> FileVolume:
@@ -81,7 +112,7 @@ def _read(source: Source) -> FileVolume:
         raise InputError(f"{path} holds {contents.voxels.dtype} values. Save their magnitude as a real image.")
     if not np.isfinite(contents.ijk_to_ras).all() or np.linalg.matrix_rank(contents.ijk_to_ras[:3, :3]) < 3:
         raise InputError(f"The header of {path} gives its voxels no size or no position. Export the image again.")
-    is_colour = contents.voxels.ndim == 4 and not contents.segment_fields
+    is_colour = contents.voxels.ndim == 4 and not contents.outlines
     return replace(
         contents, voxels=without_alpha(contents.voxels) if is_colour else contents.voxels, name=path.absolute().name
     )

@@ -18,7 +18,7 @@ from ...notes import Note
 from ...volumes import FLIP_RAS_LPS
 from ...volumes.itk import geometry_of
 from .itk import header_of, is_dicom, itk_name
-from .source import FileVolume, HeaderQuotingError, Source, is_sheared
+from .source import DicomOrigin, FileVolume, HeaderQuotingError, Source, is_sheared
 from .stacking import Slice, stack_geometry, volumes_of
 
 
@@ -60,7 +60,12 @@ def read_dicom(source: Source) -> FileVolume:
     if is_sheared(ijk_to_ras):
         notes.append(f"{source.path.name} has a gantry tilt; the result lies on the same sheared grid.")
     return FileVolume(
-        np.stack([pixels[piece.path][piece.frame] for piece in slices]), ijk_to_ras, notes=tuple(map(Note, notes))
+        np.stack([pixels[piece.path][piece.frame] for piece in slices]),
+        ijk_to_ras,
+        notes=tuple(map(Note, notes)),
+        dicom=DicomOrigin(
+            [{f.path: f.header for f in files}[piece.path] for piece in slices], [piece.frame for piece in slices]
+        ),
     )
 
 

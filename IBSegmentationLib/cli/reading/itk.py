@@ -7,9 +7,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...errors import InputError
+from ...volumes import Volume
 from ...volumes.colour import is_colour
 from ...volumes.itk import geometry_of
 from .completeness import check_is_whole
+from .outlines import slicer_outlines
 from .source import FileVolume, Source
 
 # Their resolution is that of a screen or a printer, if they have one.
@@ -69,7 +71,7 @@ def read_with_itk(source: Source) -> FileVolume:
         has_size=in_patient,
         has_orientation=in_patient,
         is_picture=is_picture,
-        segment_fields=fields,
+        outlines=slicer_outlines(fields, Volume(voxels, geometry_of(image))) if fields else {},
     )
 
 

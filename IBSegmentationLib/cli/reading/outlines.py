@@ -1,26 +1,30 @@
 """Takes a mask's voxels, or a control's categories, from a segmentation or a labelmap."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
 
+from ...arrays.blocks import distinct
 from ...errors import InputError
 from ...image.masks import selected
 from ...volumes import TERMINOLOGY, Category, Volume
 from ...volumes.outlines import Outline, chosen_id, union_of
+from ...volumes.segments import MAX_SEGMENTS, label_colour
 from .source import FileVolume
+
+# Eight bits that are stretched over a few labels miss whole numbers by up to this.
+_SCALING_ERROR = 0.05
+_HIGHEST_LABEL = 2**24
 
 
 def chosen_voxels(contents: FileVolume, choices: Sequence[str], path: Path, option: str) -> np.ndarray:
-    if contents.segment_fields:
-        outlines = outlines_of(contents)
-        names = {key: outline.category.name for key, outline in outlines.items()}
-        if not choices and len(names) > 1:
-            listed = ", ".join(map(repr, names.values()))
-            raise InputError(f"{path} has {len(names)} segments. Choose with {option} from {listed}.")
-        return union_of([outlines[chosen_id(names, choice, str(path))] for choice in choices or names], "mask").voxels
+    if contents.outlines:
+        if not choices and len(contents.outlines) > 1:
+            listed = ", ".join(repr(outline.category.name) for outline in contents.outlines.values())
+            raise InputError(f"{path} has {len(contents.outlines)} segments. Choose with {option} from {listed}.")
+        return union_of(chosen_outlines(contents, choices, path), "mask").voxels
     values = contents.voxels if contents.voxels.ndim == 3 else contents.voxels.max(axis=-1)
     if contents.voxels.ndim == 4 and (choices or (values > 0).all()):
         raise InputError(
@@ -32,9 +36,44 @@ def chosen_voxels(contents: FileVolume, choices: Sequence[str], path: Path, opti
     return np.any([_label(values, choice, path, option) for choice in choices], axis=0)
 
 
-def outlines_of(contents: FileVolume) -> dict[str, Outline]:
-    """A segmentation's segments, by ID."""
-    fields, outlines = contents.segment_fields, {}
+def chosen_outlines(contents: FileVolume, choices: Sequence[str], path: Path) -> list[Outline]:
+    """Those with these IDs or names, or all."""
+    outlines = contents.outlines or label_outlines(contents, path)
+    names = {key: outline.category.name for key, outline in outlines.items()}
+    return [outlines[key] for key in dict.fromkeys(chosen_id(names, each, str(path)) for each in choices or names)]
+
+
+def whole_numbers(voxels: np.ndarray) -> np.ndarray:
+    """Labels as they were before a file's scaling made 1.00002 of 1. Other values stay."""
+    if voxels.dtype.kind != "f":
+        return voxels
+    rounded = np.rint(voxels)
+    with np.errstate(invalid="ignore"):
+        return voxels if (np.abs(voxels - rounded) > _SCALING_ERROR).any() or not rounded.any() else rounded
+
+
+def label_outlines(contents: FileVolume, path: Path) -> dict[str, Outline]:
+    """An outline for each value of a labelmap but 0."""
+    voxels = np.nan_to_num(contents.voxels)
+    values = distinct(voxels)
+    if (
+        voxels.ndim > 3
+        or values[0] < 0
+        or values[-1] > _HIGHEST_LABEL
+        or (values % 1).any()
+        or len(values) > MAX_SEGMENTS
+    ):
+        raise InputError(f"{path} is no labelmap: it must hold up to {MAX_SEGMENTS:,} whole numbers, none negative.")
+    if not values.any():
+        raise InputError(f"{path} is empty: all its voxels are 0.")
+    layer = Volume(voxels.astype(np.min_scalar_type(int(values[-1]))), contents.ijk_to_ras)
+    labels = [int(value) for value in values if value]
+    return {str(label): Outline(Category(f"Label {label}", label_colour(label)), layer, label) for label in labels}
+
+
+def slicer_outlines(fields: Mapping[str, str], contents: Volume) -> dict[str, Outline]:
+    """The segments of a .seg.nrrd, by ID. Its layers lie along a fourth axis."""
+    outlines = {}
     stacked = contents.voxels.reshape(*contents.shape, -1)
     layers = [Volume(layer, contents.ijk_to_ras) for layer in np.moveaxis(stacked, -1, 0)]
     for index, key in enumerate(takewhile(bool, (fields.get(f"Segment{n}_ID", "") for n in count()))):

@@ -12,6 +12,7 @@ from ...errors import InputError
 from ...notes import Note
 from ...settings import MAX_VOXELS
 from ...volumes import Volume
+from ...volumes.outlines import Outline
 
 
 class HeaderQuotingError(InputError):
@@ -68,19 +69,30 @@ def sources(paths: Sequence[Path], frames: Sequence[int], series: Sequence[str],
     return tuple(Source(path[index], frame[index], number[index], prefix) for index in range(count))
 
 
+@dataclass(frozen=True, eq=False)
+class DicomOrigin:
+    """For each slice its file's header, which names the patient, and the index of its frame there."""
+
+    headers: Sequence[Any]
+    frames: Sequence[int]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FileVolume(Volume):
     """One frame of a file, and whether its voxel size and its orientation in the patient are known or only assumed.
 
     A picture has no place in the patient, and its pixel size is at best that of a screen or a printer. A segmentation
-    has `segment_fields`, and its layers along a fourth axis.
+    has `outlines`, by ID. The last three fields are what it takes to write a file that lies on this one.
     """
 
     notes: tuple[Note, ...] = ()
     has_size: bool = True
     has_orientation: bool = True
     is_picture: bool = False
-    segment_fields: Mapping[str, str] = field(default_factory=dict)
+    outlines: Mapping[str, Outline] = field(default_factory=dict)
+    nrrd_unit: tuple[str, float] | None = None  # Its name and its millimetres.
+    nifti_placement: Mapping[str, np.ndarray] | None = None
+    dicom: DicomOrigin | None = field(default=None, repr=False)
 
     def laid_on(self, image: "FileVolume") -> "FileVolume":
         """A picture on the image's grid, pixel for pixel. Any other volume stays where its file puts it."""

@@ -1,7 +1,7 @@
 """Writes NRRD, with the fields that make it a Slicer segmentation."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,27 +13,55 @@ from ...volumes.segments import Segment
 _GZIP_CONTAINER = 16 + zlib.MAX_WBITS
 _FLOAT_TYPES = {"float32": "float", "float64": "double"}
 
+# Labels, and the segments that they stand for. Segments that overlap lie in different layers.
+Layer = tuple[np.ndarray, Sequence[Segment]]
+# The name of a unit of length, and its millimetres.
+Unit = tuple[str, float]
 
-def write_nrrd(volume: Volume, path: Path, segments: Sequence[Segment] = ()) -> None:
-    """With `segments`, Slicer opens the file as a segmentation."""
-    voxels = np.ascontiguousarray(volume.voxels, volume.voxels.dtype.newbyteorder("<"))
-    *axes, origin = (f"({_joined(column, ',')})" for column in (FLIP_RAS_LPS @ volume.ijk_to_ras)[:3].T.tolist())
+
+def write_nrrd(volume: Volume, path: Path, unit: Unit | None = None) -> None:
+    _write(volume.voxels, _in_unit(volume.ijk_to_ras, unit), path, unit, {})
+
+
+def write_segmentation(layers: Sequence[Layer], ijk_to_ras: np.ndarray, path: Path, unit: Unit | None = None) -> None:
+    """Slicer opens the file as a segmentation."""
+    voxels = np.stack([labels for labels, _ in layers], axis=-1) if len(layers) > 1 else layers[0][0]
+    ijk_to_ras = _in_unit(ijk_to_ras, unit)
+    _write(
+        voxels.view(np.uint8) if voxels.dtype == bool else voxels,
+        ijk_to_ras,
+        path,
+        unit,
+        _segmentation_fields(layers, ijk_to_ras),
+    )
+
+
+def _in_unit(ijk_to_ras: np.ndarray, unit: Unit | None) -> np.ndarray:
+    return ijk_to_ras / [[unit[1]], [unit[1]], [unit[1]], [1]] if unit else ijk_to_ras
+
+
+def _write(
+    voxels: np.ndarray, ijk_to_ras: np.ndarray, path: Path, unit: Unit | None, fields: Mapping[str, str]
+) -> None:
+    voxels = np.ascontiguousarray(voxels, voxels.dtype.newbyteorder("<"))
+    *axes, origin = (f"({_joined(column, ',')})" for column in (FLIP_RAS_LPS @ ijk_to_ras)[:3].T.tolist())
+    has_layers = voxels.ndim == 4
     lines = [
         "NRRD0004",
         f"type: {_FLOAT_TYPES.get(voxels.dtype.name, voxels.dtype.name)}",
-        "dimension: 3",
+        f"dimension: {voxels.ndim}",
         "space: left-posterior-superior",
         f"sizes: {_joined(voxels.shape[::-1])}",
-        f"space directions: {_joined(axes)}",
-        "kinds: domain domain domain",
+        f"space directions: {'none ' * has_layers}{_joined(axes)}",
+        f"kinds: {'list ' * has_layers}domain domain domain",
         "endian: little",
         "encoding: gzip",
         f"space origin: {origin}",
+        *(["space units:" + f' "{unit[0]}"' * 3] if unit else []),
+        *(f"{key}:={_escaped(value)}" for key, value in fields.items()),
     ]
-    if segments:
-        lines += [f"{key}:={_escaped(value)}" for key, value in _segmentation_fields(volume, segments).items()]
     # Labels come in runs, and looking for nothing else is both the quickest and the smallest.
-    strategy = zlib.Z_DEFAULT_STRATEGY if voxels.dtype.kind == "f" else zlib.Z_RLE
+    strategy = zlib.Z_DEFAULT_STRATEGY if voxels.dtype.kind == "f" or has_layers else zlib.Z_RLE
     packer = zlib.compressobj(1, wbits=_GZIP_CONTAINER, strategy=strategy)
     with path.open("wb") as file:
         file.write("\n".join([*lines, "", ""]).encode())
@@ -41,13 +69,15 @@ def write_nrrd(volume: Volume, path: Path, segments: Sequence[Segment] = ()) -> 
         file.write(packer.flush())
 
 
-def _segmentation_fields(volume: Volume, segments: Sequence[Segment]) -> dict[str, str]:
+def _segmentation_fields(layers: Sequence[Layer], ijk_to_ras: np.ndarray) -> dict[str, str]:
     # Slicer crops a layer to the union of its segments' extents, so the whole grid is right for each.
-    extent = _joined(f"0 {length - 1}" for length in volume.shape[::-1])
-    geometry = _joined([*volume.ijk_to_ras.ravel().tolist(), *extent.split(), ""], ";")
-    sums = position_sums(volume.voxels, (0, 0, 0), max(segment.label for segment in segments))
-    fingerprints = [fingerprint(sums[each.label], each.name, each.colour, each.tags) for each in segments]
-    run = run_mark(fingerprints)
+    extent = _joined(f"0 {length - 1}" for length in layers[0][0].shape[::-1])
+    geometry = _joined([*ijk_to_ras.ravel().tolist(), *extent.split(), ""], ";")
+    marked = []
+    for layer, (labels, segments) in enumerate(layers):
+        sums = position_sums(labels, (0, 0, 0), max((segment.label for segment in segments), default=0))
+        marked += [(layer, each, fingerprint(sums[each.label], each.name, each.colour, each.tags)) for each in segments]
+    run = run_mark(mark for *_, mark in marked)
     parameters = [
         ("Reference image geometry", geometry, "The grid of the segmented image."),
         (HOME, run, ""),
@@ -58,8 +88,8 @@ def _segmentation_fields(volume: Volume, segments: Sequence[Segment]) -> dict[st
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    for index, segment in enumerate(segments):
-        tags = {**segment.tags, FINGERPRINT: fingerprints[index], HOME: home_tag(run, segment.id)}
+    for index, (layer, segment, mark) in enumerate(marked):
+        tags = {**segment.tags, FINGERPRINT: mark, HOME: home_tag(run, segment.id)}
         own = {
             "ID": segment.id,
             "Name": segment.name,
@@ -67,7 +97,7 @@ def _segmentation_fields(volume: Volume, segments: Sequence[Segment]) -> dict[st
             "Color": _joined(segment.colour),
             "ColorAutoGenerated": "0",
             "LabelValue": str(segment.label),
-            "Layer": "0",
+            "Layer": str(layer),
             "Extent": extent,
             "Tags": "".join(f"{key}:{value}|" for key, value in tags.items()),
         }

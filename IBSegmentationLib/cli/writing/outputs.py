@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...errors import InputError
+from ..itk_paths import ending_of
 
 Writer = Callable[[Path], object]
 STAGING_PREFIX = ".ibseg-"
@@ -30,7 +31,7 @@ def check_outputs(
 
 
 def write_all(writers: Mapping[Path, Writer], *, overwrite: bool, staging: Path | None = None) -> None:
-    """Call each writer with a temporary path of the same name, and move the files into place once all are complete.
+    """Call each writer with a temporary path of the same ending, and move the files into place once all are complete.
 
     The temporary files lie beside their targets, or in `staging`, a folder on the same file system.
     """
@@ -40,7 +41,7 @@ def write_all(writers: Mapping[Path, Writer], *, overwrite: bool, staging: Path 
         for path, write in writers.items():
             with _explained(path):
                 folders[path] = _staging_folder(path, staging)
-                staged = folders[path] / path.name.lower()
+                staged = _staged(folders[path], path)
                 write(staged)
                 with staged.open("rb+") as file:
                     os.fsync(file.fileno())
@@ -48,14 +49,19 @@ def write_all(writers: Mapping[Path, Writer], *, overwrite: bool, staging: Path 
             with _explained(path):
                 _check_free(path, overwrite)
                 moving.append(path)
-                _move_in(folder / path.name.lower(), _target(path))
+                _move_in(_staged(folder, path), _target(path))
     except BaseException:
         # Should this fail too, the folders stay, and with them the earlier files.
         for path in moving:
-            _move_back(folders[path] / path.name.lower(), _target(path))
+            _move_back(_staged(folders[path], path), _target(path))
         _remove(folders)
         raise
     _remove(folders)
+
+
+def _staged(folder: Path, path: Path) -> Path:
+    """A short name, since Windows limits the length of a path."""
+    return folder / f"new{ending_of(path)}"
 
 
 def _move_in(staged: Path, target: Path) -> None:
