@@ -12,6 +12,7 @@ from .errors import InputError
 if TYPE_CHECKING:
     from . import metrics
     from .jobs.outlining import Outliner
+    from .jobs.tissues import find_mask, find_tissues
     from .methods import cluster_histogram, cluster_one_sided, co_cluster, split, split_and_merge
     from .registration import register
     from .result import Result
@@ -24,13 +25,21 @@ __all__ = [
     "cluster_histogram",
     "cluster_one_sided",
     "co_cluster",
+    "find_mask",
+    "find_tissues",
     "metrics",
     "register",
     "split",
     "split_and_merge",
 ]
 
-_HOMES = {"Outliner": ".jobs.outlining", "Result": ".result", "register": ".registration"}
+_HOMES = {
+    "Outliner": ".jobs.outlining",
+    "Result": ".result",
+    "find_mask": ".jobs.tissues",
+    "find_tissues": ".jobs.tissues",
+    "register": ".registration",
+}
 
 
 def __getattr__(name: str) -> Any:

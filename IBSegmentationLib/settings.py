@@ -19,6 +19,8 @@ MAX_CHANNELS = 9
 MAX_REGIONS = 10_000_000
 # A voxel has changed when its value in a change map is above this.
 CHANGED_ABOVE = 0.5
+# What can be found in a scan without help: as a mask, or as named tissues.
+ANATOMIES = ("brain", "body")
 
 
 @dataclass(frozen=True)
@@ -178,7 +180,8 @@ SETTINGS = {
                 "Bins that follow the histogram and ignore outliers (auto), or of equal width (uniform).",
                 str, _ALL, default="auto", choices=("auto", "uniform")),
         Setting("padding", "Padding",
-                "A value that means \"no data\" and is left out. With auto, it is the value that surrounds the image.",
+                "A value that means \"no data\" and is left out. With auto, it is the value that surrounds the image, "
+                "and the air and table round the patient are left out too.",
                 float, _ALL, default="auto", choices=("auto",), none_means="no padding",
                 paired_in=("one-sided", "co-cluster")),
         Setting("solver", "Solver",

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays.blocks import BLOCK, distinct, firsts, for_each, in_parallel, index_type, look_up, slabs, spans, tally
 from ..errors import InputError
-from .background import highest_air
+from .air import highest_air
 from .scan import Scan
 
 # Bins are placed on at most about this many of the distinct values.
@@ -111,7 +111,7 @@ class Distribution:
         values = self._sorted[knots].astype(float)
         below = knots if self._below is None else self._below[knots]
         low, high = values[np.searchsorted(below, np.array([0.005, 0.995]) * self.scan.voxels, "right") - 1]
-        air = highest_air(self.scan, low, high)
+        air = highest_air(self.scan.values, self.scan.included, low, high)
         first = 0 if air is None else int(np.searchsorted(values, air, "right"))
         if first == 0 or first > len(knots) - most or most == 2:
             return _blended_starts(values, np.diff(below, append=self.scan.voxels), most)

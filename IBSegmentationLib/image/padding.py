@@ -18,14 +18,19 @@ _FEW_VALUES = 32
 # Unless it alone is below this, where scanners put their padding and no CT has data.
 _BELOW_AIR = -1100
 
+# Voxels that do not count, and the reason, worded to follow "These voxels".
+Gap = tuple[np.ndarray, str]
+
 
 def find_missing(
     channels: Sequence[np.ndarray], padding: float | str | None, name: str, mask: np.ndarray | None = None
 ) -> tuple[np.ndarray | None, list[Note]]:
-    """Which voxels of a 3-D image are padding or not finite (None if none are), and notes on those in the mask.
+    """Which voxels of a 3-D image are padding or not finite (None if none are), and notes on those in the mask."""
+    return left_out(gaps_in(channels, padding), name, mask)
 
-    A voxel is padding only if it is so in every channel: pure red is no padding, though its green is zero.
-    """
+
+def gaps_in(channels: Sequence[np.ndarray], padding: float | str | None) -> list[Gap]:
+    """A voxel is padding only if it is so in every channel: pure red is no padding, though its green is zero."""
     kinds = []
     if floats := [channel for channel in channels if channel.dtype.kind == "f"]:
         kinds.append((reduce(or_, (~np.isfinite(channel) for channel in floats)), "are NaN or infinite"))
@@ -37,9 +42,13 @@ def find_missing(
             kinds.append((_outer_part(equal), f"are padding (the value {named}, which surrounds it)"))
         else:
             kinds.append((equal, f"are padding (the value {named})"))
+    return kinds
 
+
+def left_out(gaps: Sequence[Gap], name: str, mask: np.ndarray | None) -> tuple[np.ndarray | None, list[Note]]:
+    """The union of the gaps that reach into the mask (None if none do), and a note on each."""
     missing, notes = None, []
-    for voxels, reason in kinds:
+    for voxels, reason in gaps:
         count = np.count_nonzero(voxels if mask is None else voxels & mask)
         if count:
             missing = voxels if missing is None else missing | voxels

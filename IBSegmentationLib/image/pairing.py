@@ -14,9 +14,10 @@ from ..settings import Method, Settings, paddings
 from ..volumes import Volume
 from ..volumes.colour import single_channel, without_repeats
 from ..volumes.resampling import resample, same_grid
-from .masks import mask_on
-from .padding import find_missing
+from .masks import Mask, mask_on
+from .padding import find_missing, gaps_in
 from .scan import Padding, Scan, checked_array, control_scan, image_scan
+from .survey import Survey
 
 ScanPair = tuple[Scan, Scan | None]
 
@@ -25,7 +26,7 @@ def pair_volumes(
     method: Method,
     images: Sequence[Volume],
     controls: Sequence[Volume],
-    mask: Volume | None,
+    mask: Mask,
     settings: Settings,
     progress: Progress,
 ) -> list[ScanPair]:
@@ -38,6 +39,10 @@ def pair_volumes(
     if not method.labels_control:
         are_labels = settings.get("control_is_labels", False)
         return [(scan, _control(controls, images[0], scan, control_padding, aligning, are_labels))]
+    if isinstance(mask, str):
+        # The anatomy is found once, in the first image: the second may be a CT or a PET scan.
+        included = np.ones(scan.values.shape, bool) if scan.included is None else scan.included
+        mask = replace(images[0], voxels=scan.uncropped(included))
     controls, second = _image(
         controls, method, mask, control_padding, keep_whole, "the second image", aligning.part(0, 0.3)
     )
@@ -63,26 +68,35 @@ def pair_arrays(
             f"The {method.name} method cuts one intensity scale into intervals, so it takes one channel. "
             "Several can be segmented by split-and-merge, or be the control of one-sided clustering."
         )
-    voxels, shape = _voxels(image, channel_axis if method.takes_channels else None, "the image")
+    grid, shape = array_volume(image, spacing, channel_axis if method.takes_channels else None)
+    name = "the second image" if method.labels_control else "the control"
+    controls = [] if control is None else [on_grid(control, grid, shape, name, channel_axis)]
+    pairs = pair_volumes(method, [grid], controls, array_mask(mask, grid, shape), settings, progress)
+    return [(replace(scan, shape=shape), other) for scan, other in pairs]
+
+
+def array_volume(image: Any, spacing: Any, channel_axis: int | None = None) -> tuple[Volume, tuple[int, ...]]:
+    """An array as a volume, and the shape of one channel."""
+    voxels, shape = _voxels(image, channel_axis, "the image")
     sizes = np.ones(len(shape)) if spacing is None else np.asarray(spacing)
     if sizes.dtype.kind not in "iuf" or sizes.shape != (len(shape),) or not np.all(np.isfinite(sizes) & (sizes > 0)):
         raise InputError(f"spacing must be {len(shape)} positive numbers, one for each axis, not {spacing!r}.")
-    grid = Volume(voxels, np.diag([*sizes[::-1], 1.0, 1.0][:4]))
+    return Volume(voxels, np.diag([*sizes[::-1], 1.0, 1.0][:4])), shape
 
-    def on_grid(array: Any, axis: int | None, name: str) -> Volume:
-        own, own_shape = _voxels(array, axis, name)
-        if own_shape != shape:
-            raise InputError(
-                f"The image has shape {shape}, but {name} has shape {own_shape}. "
-                "Resample it first; nodes.segment and ibseg do that themselves."
-            )
-        return replace(grid, voxels=own)
 
-    name = "the second image" if method.labels_control else "the control"
-    controls = [] if control is None else [on_grid(control, channel_axis, name)]
-    inside = None if mask is None else on_grid(mask, None, "the mask")
-    pairs = pair_volumes(method, [grid], controls, inside, settings, progress)
-    return [(replace(scan, shape=shape), other) for scan, other in pairs]
+def on_grid(array: Any, grid: Volume, shape: tuple[int, ...], name: str, channel_axis: int | None = None) -> Volume:
+    """Another array beside the one that `array_volume` made `grid` and `shape` of."""
+    voxels, own_shape = _voxels(array, channel_axis, name)
+    if own_shape != shape:
+        raise InputError(
+            f"The image has shape {shape}, but {name} has shape {own_shape}. "
+            "Resample it first; nodes.segment and ibseg do that themselves."
+        )
+    return replace(grid, voxels=voxels)
+
+
+def array_mask(mask: Any, grid: Volume, shape: tuple[int, ...]) -> Mask:
+    return mask if mask is None or isinstance(mask, str) else on_grid(mask, grid, shape, "the mask")
 
 
 def _voxels(image: Any, channel_axis: int | None, name: str) -> tuple[np.ndarray, tuple[int, ...]]:
@@ -105,7 +119,7 @@ def _voxels(image: Any, channel_axis: int | None, name: str) -> tuple[np.ndarray
 def _image(
     volumes: Sequence[Volume],
     method: Method,
-    mask: Volume | None,
+    mask: Mask,
     padding: Padding,
     keep_whole: bool,
     name: str,
@@ -117,11 +131,15 @@ def _image(
         grey, converted = single_channel(volumes, name)
         volumes = [grey]
     grid = volumes[0]
-    channels, padding, notes = _channels_on(grid, volumes, padding, name, progress.part(0, 0.5))
-    inside, resampled = mask_on(grid, mask, name, progress.part(0.5, 1))
-    scan = image_scan(channels, inside, grid.spacing, padding, name)
-    if keep_whole:
-        scan = replace(scan, whole=image_scan(channels, None, grid.spacing, padding, name))
+    channels, unfound, notes = _channels_on(grid, volumes, padding, name, progress.part(0, 0.5))
+    survey = Survey(channels, grid.spacing, unfound, name)
+    inside, resampled = mask_on(grid, mask, name, progress.part(0.5, 1), survey if padding == "auto" else None)
+
+    def scan_within(region: np.ndarray | None) -> Scan:
+        gaps = survey.gaps + (survey.surroundings(region) if padding == "auto" else [])
+        return image_scan(channels, region, grid.spacing, gaps, name)
+
+    scan = replace(scan_within(inside), whole=scan_within(None) if keep_whole else None)
     if len(volumes) > 1 and scan.notes:
         # Padding, and what lies outside a volume, is NaN by now and has been noted as what it is.
         scan = replace(scan, notes=(Note("Only voxels with data in every volume were segmented.", "excluded"),))
@@ -141,10 +159,12 @@ def _control(
     if not volumes:
         return None
     channels, padding, notes = _channels_on(grid, volumes, padding, "the control", progress, are_labels)
-    scan = control_scan(channels, image, padding, None if notes else twin)
+    # Its air stays: that the control has air where the image has tissue is evidence too.
+    gaps = gaps_in(channels, padding)
+    scan = control_scan(channels, image, gaps, None if notes else twin)
     if image.whole is not None:
         scan = replace(
-            scan, whole=control_scan(channels, image.whole, padding, twin.whole if twin and not notes else None)
+            scan, whole=control_scan(channels, image.whole, gaps, twin.whole if twin and not notes else None)
         )
     # Without `control_scan`'s count of NaN, which would be of the ones made here.
     return replace(scan, notes=tuple(notes)) if notes else scan

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..notes import Note
 from ..settings import MAX_CHANNELS, MAX_VOXELS
-from .padding import find_missing
+from .padding import Gap, left_out
 
 Padding = float | str | None
 
@@ -63,11 +63,15 @@ class Scan:
 
 
 def image_scan(
-    channels: Sequence[np.ndarray], included: np.ndarray | None, spacing: tuple[float, ...], padding: Padding, name: str
+    channels: Sequence[np.ndarray],
+    included: np.ndarray | None,
+    spacing: tuple[float, ...],
+    gaps: Sequence[Gap],
+    name: str,
 ) -> Scan:
     """`included` is the mask, if there is one."""
     _check_channels(channels, name)
-    missing, notes = find_missing(channels, padding, name, included)
+    missing, notes = left_out(gaps, name, included)
     if missing is not None:
         included = ~missing if included is None else included & ~missing
     crop: tuple[slice, ...] = (slice(None),) * 3
@@ -80,13 +84,13 @@ def image_scan(
     return Scan(copies, included, channels[0].shape, crop, spacing, tuple(notes))
 
 
-def control_scan(channels: Sequence[np.ndarray], image: Scan, padding: Padding, twin: Scan | None) -> Scan:
+def control_scan(channels: Sequence[np.ndarray], image: Scan, gaps: Sequence[Gap], twin: Scan | None) -> Scan:
     """The control where the image counts, on the image's crop. The overlap is left for the fit to report.
 
     `twin` is the same array read as an image, whose copies are shared where they can be.
     """
     _check_channels(channels, "the control")
-    missing, notes = find_missing(channels, padding, "the control")
+    missing, notes = left_out(gaps, "the control", None)
     included = image.included
     if missing is not None:
         included = ~missing[image.crop] if included is None else included & ~missing[image.crop]

@@ -9,8 +9,9 @@ import numpy as np
 
 from .. import __version__
 from ..result import Result
-from ..volumes import Category
+from ..volumes import TERMINOLOGY, Category
 from ..volumes.segments import FORMAT_VERSION, TAG_PREFIX, Segment, label_colour
+from .named import TissueResult
 
 # A class takes the name of a control's segment from this overlap on. Two classes cannot both reach it.
 COINCIDING_DICE = 0.8
@@ -19,25 +20,32 @@ _OUR_NAME = re.compile(r"(Class|Region) \d+ \(.*\)")
 
 
 def describe(result: Result, categories: Mapping[int, Category] | None = None) -> list[Segment]:
-    """A segment for each label. The ID and the colour depend on the label alone.
+    """A segment for each label. The ID and the colour depend on the label alone, and the numbers on its voxels.
 
     A class that coincides with one of the control's `categories` takes its name and colour.
     """
-    tags = provenance(result)
+    tags, statistics = provenance(result), result.statistics
+    if isinstance(result, TissueResult):
+        return [
+            Segment(f"IBSegmentation_{label}", label, each.name, each.colour, tags | {TERMINOLOGY: each.terminology})
+            for label, each in enumerate(result.tissues, 1)
+        ]
     if result.ranges is None:
-        means = np.asarray(result.statistics.mean).tolist()
+        means = statistics.mean.tolist()
         named = [(f"Region {label} (mean {_number(mean, 4)})", tags) for label, mean in enumerate(means, 1)]
     else:
-        ranges = np.asarray(result.ranges).tolist()
-        # Only raw ranges can be typed into the Threshold effect, which needs enough digits to tell neighbours apart.
-        is_raw = not (result.settings.get("refine") or result.settings.get("correct_bias"))
-        digits = _digits_to_tell_apart({value for ends in ranges for value in ends}) if is_raw else 4
+        ranges = np.column_stack([statistics.minimum, statistics.maximum])
+        ends = ranges[statistics.voxels > 0]
+        # Ranges that do not overlap can be typed into the Threshold effect, given the digits to tell neighbours apart.
+        digits = _digits_to_tell_apart(set(ends.ravel().tolist())) if np.all(ends[:-1, 1] < ends[1:, 0]) else 4
         named = [
             (
                 f"Class {label} ({_number(low, digits)} to {_number(high, digits)})",
                 {**tags, f"{TAG_PREFIX}range": json.dumps([low, high])},
             )
-            for label, (low, high) in enumerate(ranges, 1)
+            if low <= high
+            else (f"Class {label} (empty)", tags)
+            for label, (low, high) in enumerate(ranges.tolist(), 1)
         ]
     segments = [
         Segment(f"IBSegmentation_{label}", label, name, label_colour(label), own_tags)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
+from ..image.masks import Mask, labels_outside
 from ..image.pairing import ScanPair, pair_volumes
 from ..methods import segment_pairs
 from ..progress import Callback, Progress
@@ -14,7 +16,7 @@ from ..registration import worst_alignment
 from ..result import Result
 from ..settings import CHANGED_ABOVE, METHODS, Method, Settings, method_named, resolve
 from ..volumes import Category, Volume
-from ..volumes.segments import Segment
+from ..volumes.segments import SURROUNDS, Segment
 from .naming import describe
 
 # One volume, or several as channels.
@@ -29,9 +31,16 @@ class Outcome:
     result: Result
     categories: Mapping[int, Category] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def segments(self) -> list[Segment]:
-        return describe(self.result, self.categories)
+        segments = describe(self.result, self.categories)
+        # By default the surroundings have no label.
+        if self.result.settings.get("padding", "auto") == "auto":
+            return segments
+        outside = labels_outside(self.volume, self.result.labels)
+        return [
+            replace(each, tags=each.tags | {SURROUNDS: "1"}) if each.label in outside else each for each in segments
+        ]
 
     @property
     def changed(self) -> np.ndarray | None:
@@ -51,7 +60,7 @@ class Outcome:
         self,
         image: Volumes,
         control: Volumes | None = None,
-        mask: Volume | None = None,
+        mask: Mask = None,
         progress: Callback | None = None,
     ) -> "Outcome":
         """The same classes on another volume. The control is optional."""
@@ -67,7 +76,7 @@ def segment_volumes(
     name: str,
     image: Volumes,
     control: Volumes | None = None,
-    mask: Volume | None = None,
+    mask: Mask = None,
     *,
     progress: Callback | None = None,
     **given: Any,
@@ -101,7 +110,7 @@ def _checked_pairs(
     method: Method,
     images: Sequence[Volume],
     controls: Sequence[Volume],
-    mask: Volume | None,
+    mask: Mask,
     settings: Settings,
     progress: Progress,
 ) -> list[ScanPair]:

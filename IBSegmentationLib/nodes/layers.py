@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 import slicer
+import vtk
 
 from ..volumes.outlines import covered
-from ..volumes.segments import Segment
+from ..volumes.segments import SURROUNDS, TAG_PREFIX, Segment
 from .geometry import Node, fill, voxels_of
 
 LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
@@ -87,6 +88,7 @@ def set_segments(node: Node, wanted: Segments) -> None:
     """Make `wanted` the node's segments. An ID that stays keeps its display settings, and no layer is written to."""
     segmentation = node.GetSegmentation()
     present = segments_of(node)
+    present_surroundings = any(segment.HasTag(SURROUNDS) for segment in present.values())
     with modifying(node):
         had_surfaces = segmentation.ContainsRepresentation(SURFACE)
         segmentation.SetSourceRepresentationName(LABELMAP)
@@ -105,4 +107,24 @@ def set_segments(node: Node, wanted: Segments) -> None:
         segmentation.ReorderSegments(list(wanted))
         segmentation.InvokeEvent(slicer.vtkSegmentation.SourceRepresentationModified)
         if had_surfaces and wanted:
-            segmentation.CreateRepresentation(SURFACE)
+            make_surfaces(node)
+        if present_surroundings or any(segment.HasTag(SURROUNDS) for segment in wanted.values()):
+            hide_surroundings(node)
+
+
+def make_surfaces(node: Node) -> None:
+    """Of every segment but those that surround the patient."""
+    # Slicer converts every segment that has no surface, hidden or not.
+    for segment in segments_of(node).values():
+        if segment.HasTag(SURROUNDS):
+            segment.AddRepresentation(SURFACE, vtk.vtkPolyData())
+    node.GetSegmentation().CreateRepresentation(SURFACE)
+
+
+def hide_surroundings(node: Node) -> None:
+    """In 3-D, in case one of Slicer's own buttons makes their surfaces."""
+    if display := node.GetDisplayNode():
+        with slicer.util.NodeModify(display):
+            for key, segment in segments_of(node).items():
+                if segment.HasTag(f"{TAG_PREFIX}method"):
+                    display.SetSegmentVisibility3D(key, not segment.HasTag(SURROUNDS))

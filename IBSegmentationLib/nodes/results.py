@@ -14,11 +14,12 @@ from ..notes import Note
 from ..progress import Callback
 from ..result import Result
 from ..settings import METHODS
-from ..volumes.segments import MAX_SEGMENTS, Segment
+from ..volumes.segments import MAX_SEGMENTS, SURROUNDS, Segment
 from .geometry import Node
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, check_in_scene, is_a
 from .jobs import Job, prepare, read_job
 from .labelmaps import LabelmapOutput, show_labelmap
+from .layers import hide_surroundings
 from .lookup import nodes_of_class
 from .maps import write_map
 from .outlines import is_outline
@@ -225,6 +226,8 @@ def _write(
         input_ids = [key for each in read_from_node for key in each.segment_ids]
         notes += output.write(result.labels, volume.node, outcome.segments, overwrite, input_ids)
         node.CreateDefaultDisplayNodes()
+        if any(SURROUNDS in each.tags for each in outcome.segments):
+            hide_surroundings(node)
     else:
         notes += output.write(result.labels, volume.node, outcome.segments, provenance(result), bool(read_from_node))
     if needs_labelmap:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 # Past this count a labelmap is made in place of segments: Slicer draws and lists each segment on its own.
 MAX_SEGMENTS = 1000
 TAG_PREFIX = "IBSegmentation."
+# The tag of a segment that is mostly air, table or padding. Its surface would be a box round the others.
+SURROUNDS = f"{TAG_PREFIX}surrounds"
 # Raised when the meaning of a tag changes.
 FORMAT_VERSION = 1
 

@@ -100,7 +100,8 @@ def test_streaks_in_the_air_take_no_class():
     truth[:, 20:40, 20:30], truth[:, 20:40, 30:40] = 2, 3
     image = phantoms.scan(truth, (-1000, 0, 40), noise=4)
     image[:, :30] += 12 * (truth[:, :30] == 1)
-    assert np.array_equal(ib.cluster_histogram(image, 3).labels, truth)
+    assert np.array_equal(ib.cluster_histogram(image, 3, padding=None).labels, truth)
+    assert np.array_equal(ib.cluster_histogram(image, 2).labels, truth - 1)
 
 
 @every_method

@@ -232,6 +232,8 @@ def test_the_air_that_apply_adds_gets_no_surface(editing):
     node.CreateClosedSurfaceRepresentation()
     editing.editor.logic.SetSegmentationNode(node)
     editing.editor.logic.SetSourceVolumeNode(volume)
+    editing.user.click("expert")
+    editing.user.choose("padding_mode", "(none)")
     set_number(editing.user, "classes", 3)
     editing.user.apply()
     ids = node.GetSegmentation().GetSegmentIDs()

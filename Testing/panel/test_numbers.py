@@ -111,6 +111,8 @@ def surfaces_of(node):
 def test_show_3d_never_makes_a_surface_of_the_air_round_the_patient(user):
     volume, head = add_head_in_air()
     air, tissue = (False, False), (True, True)
+    user.click("expert")
+    user.choose("padding_mode", "(none)")
     set_number(user, "classes", 3)
     user.click("show_3d")
     user.press("preview")
@@ -136,6 +138,8 @@ def test_air_inside_the_patient_has_a_surface(user):
     voxels = slicer.util.arrayFromVolume(volume)
     voxels[voxels > 450] -= 580
     user.choose("method", "split-merge")
+    user.click("expert")
+    user.choose("padding_mode", "(none)")
     set_number(user, "regions", 3)
     user.click("show_3d")
     user.apply()

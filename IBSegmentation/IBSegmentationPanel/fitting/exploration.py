@@ -15,8 +15,6 @@ from IBSegmentationLib.result import Result
 from IBSegmentationLib.settings import METHODS
 from IBSegmentationLib.volumes.segments import MAX_SEGMENTS, Segment, label_colour
 
-from .surroundings import marked_segments
-
 # How far the count slider goes until a higher number is typed. Further on, one pixel would skip counts.
 _SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
 
@@ -51,14 +49,14 @@ def final_cut(
     """Computes all that the library leaves until first use, so that the main thread never has to."""
     for outcome in outcomes:
         progress(1, "Measuring")
-        _ = outcome.result.statistics, outcome.result.joint_histogram
+        _ = outcome.segments, outcome.result.joint_histogram
     first, computed = outcomes[0], {}
     for name in maps:
         progress(1, "Measuring")
         computed[name] = getattr(first.result, name)
     changed = first.changed_millilitres if "change" in maps else None
     count = sum(outcome.result.count for outcome in outcomes)
-    return Candidate(settings, outcomes, count, marked_segments(first), True, computed, changed)
+    return Candidate(settings, outcomes, count, first.segments, True, computed, changed)
 
 
 class Exploration:

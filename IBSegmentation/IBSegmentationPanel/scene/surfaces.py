@@ -5,26 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import slicer
-import vtk
 
-from IBSegmentationLib.nodes.layers import LABELMAP, SURFACE, segments_of
-from IBSegmentationLib.volumes.segments import TAG_PREFIX, Segment
+from IBSegmentationLib.nodes.layers import LABELMAP, SURFACE, hide_surroundings, make_surfaces
 
-from ..fitting.surroundings import SURROUNDS
-
-_MADE_BY_US = f"{TAG_PREFIX}method"
 # Slicer's surface nets with their own smoothing, which are ten times as quick as its default on the tissues of a head.
 _QUICK_CONVERSION = {"Conversion method": "1", "SurfaceNets smoothing": "1"}
-
-
-def mark_surroundings(node: Any, described: Iterable[Segment]) -> None:
-    """Tag the segments just written, and hide them in 3-D in case one of Slicer's own buttons makes their surfaces."""
-    if _holds_voxels(node):
-        names = {each.name for each in described if SURROUNDS in each.tags}
-        for segment in segments_of(node).values():
-            if segment.HasTag(_MADE_BY_US) and segment.GetName() in names:
-                segment.SetTag(SURROUNDS, "1")
-        _hide_surroundings(node)
 
 
 def show_in_3d(node: Any, shown: bool) -> None:
@@ -33,17 +18,13 @@ def show_in_3d(node: Any, shown: bool) -> None:
     if not shown:
         node.RemoveClosedSurfaceRepresentation()
         return
-    _hide_surroundings(node)
+    hide_surroundings(node)
     segmentation = node.GetSegmentation()
     with slicer.util.NodeModify(node), contextlib.ExitStack() as restoring:
         for name, value in _QUICK_CONVERSION.items():
             restoring.callback(segmentation.SetConversionParameter, name, segmentation.GetConversionParameter(name))
             segmentation.SetConversionParameter(name, value)
-        # Slicer converts every segment that has no surface, hidden or not.
-        for segment in segments_of(node).values():
-            if segment.HasTag(SURROUNDS):
-                segment.AddRepresentation(SURFACE, vtk.vtkPolyData())
-        node.CreateClosedSurfaceRepresentation()
+        make_surfaces(node)
 
 
 @contextlib.contextmanager
@@ -63,11 +44,3 @@ def _holds_voxels(node: Any) -> bool:
 
 def _has_surfaces(node: Any) -> bool:
     return _holds_voxels(node) and node.GetSegmentation().ContainsRepresentation(SURFACE)
-
-
-def _hide_surroundings(node: Any) -> None:
-    if display := node.GetDisplayNode():
-        with slicer.util.NodeModify(display):
-            for key, segment in segments_of(node).items():
-                if segment.HasTag(_MADE_BY_US):
-                    display.SetSegmentVisibility3D(key, not segment.HasTag(SURROUNDS))

@@ -14,7 +14,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from IBSegmentationLib import InputError, nodes
 from IBSegmentationLib.nodes.geometry import array_to_ras, detached, fill, matrix_from, placement, voxels_of
-from IBSegmentationLib.nodes.layers import segments_of
+from IBSegmentationLib.nodes.layers import hide_surroundings, segments_of
 from IBSegmentationLib.volumes import Volume
 from IBSegmentationLib.volumes.resampling import resample, same_grid
 from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
@@ -22,7 +22,7 @@ from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 from ..fitting.colours import recoloured
 from ..fitting.exploration import Candidate
 from ..fitting.reports import Report, summary
-from ..scene.surfaces import mark_surroundings, surfaces_remade
+from ..scene.surfaces import surfaces_remade
 from .choices import Choices
 from .presenter import Presenter
 
@@ -180,7 +180,7 @@ class EffectPresenter(Presenter):
                     for tag, value in described.tags.items():
                         segmentation.GetSegment(segment_id).SetTag(tag, value)
                     self._add_to(segment_id, labels[box] == described.label, box)
-            mark_surroundings(self._segmentation, segments)
+            hide_surroundings(self._segmentation)
         self.report = Report(summary(self._segmentation.GetName(), cut.result), tuple(notes))
 
     # Writing

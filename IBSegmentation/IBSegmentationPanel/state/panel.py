@@ -12,10 +12,9 @@ from IBSegmentationLib.progress import Callback
 
 from ..fitting.exploration import Candidate, final_cut
 from ..fitting.reports import Report, change_summary, summary
-from ..fitting.surroundings import marked_segments
 from ..scene.applied import Applied
 from ..scene.borrowing import in_scene
-from ..scene.surfaces import mark_surroundings, show_in_3d, surfaces_remade
+from ..scene.surfaces import show_in_3d, surfaces_remade
 from .choices import INTRAOPERATIVE, OUTPUT_OF, VOLUMES, Choices
 from .pair import Move, PairCheck, scan_to_move
 from .presenter import Presenter
@@ -171,9 +170,6 @@ class PanelPresenter(Presenter):
         covered, roles = self._covered(), list(self.choices.outputs)
         with surfaces_remade(self.choices.outputs.values()):
             applied = self._applied = Applied(job, cut, list(self.choices.outputs.values()))
-            mark_surroundings(applied.outputs[0], cut.segments)
-            for output, outcome in zip(applied.outputs[1:], cut.outcomes[1:], strict=True):
-                mark_surroundings(output, marked_segments(outcome))
             if self.choices.option("change_segment"):
                 applied.add_change_segment()
         for role, node in zip(roles, applied.outputs, strict=True):
