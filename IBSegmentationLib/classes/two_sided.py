@@ -9,12 +9,15 @@ from ..information.tables import efficiency, entropy, mixing, mutual_information
 from ..progress import SILENT, Progress
 from . import solvers
 from .costs import interval_costs
+from .cutting import Cutting, Partition
 from .one_sided import RowClustering
-
-Partition = tuple[np.ndarray, np.ndarray]
 
 # Above this total the curve is nearly flat, and grows by the best single cut without alternating.
 _ALTERNATED_TOTAL = 20
+# Above this many bins, the best intervals are sought among fewer boundaries, and then among those near the answer.
+_SEARCHED_BINS = 256
+# Sums of many gains are no more exact than this, in bits.
+_DRIFT = 1e-10
 
 
 class CoClustering:
@@ -23,9 +26,11 @@ class CoClustering:
         self.bits = mutual_information(table)
         self._greedy = solver == "greedy"
         self._path = _greedy_path(table, progress)
-        self._by_total = {2: self._path[0]}
+        self._uncut = self._on_path = self._latest = Cutting.of(table)
+        # From a total of 2 up: the partition, the bits that it keeps and its efficiency.
+        self._by_total: list[tuple[Partition, float, float]] = []
+        self._answers: dict[tuple[int, int, bytes], np.ndarray] = {}
         self._by_counts: dict[tuple[int, int], Partition] = {}
-        self._measures: dict[int, tuple[float, float]] = {}
 
     def with_counts(self, counts: tuple[int, int]) -> Partition:
         if counts not in self._by_counts:
@@ -41,25 +46,34 @@ class CoClustering:
         return self._by_counts[counts]
 
     def with_total(self, total: int, progress: Progress = SILENT) -> Partition:
-        if self._greedy:
-            return self._path[total - 2]
-        # Each total starts from the one before, among others, so that the information never falls.
-        for size in range(len(self._by_total) + 2, total + 1):
-            progress(size / sum(self.table.shape))
-            best = self._best([self._path[size - 2], self._with_best_cut(self._by_total[size - 1])])
-            if size <= _ALTERNATED_TOTAL:
-                best = self._alternated(best)
-                if size % 2 == 0 and size // 2 <= min(self.table.shape):
-                    best = self._best([best, self.with_counts((size // 2, size // 2))])
-            self._by_total[size] = best
-        return self._by_total[total]
+        return self._path[total - 2] if self._greedy else self._reached(total, progress)[0]
 
     def measured(self, total: int, progress: Progress) -> tuple[float, float]:
         """`measure` of the partition with this total."""
-        if total not in self._measures:
-            progress(total / sum(self.table.shape))
-            self._measures[total] = self.measure(self.with_total(total, progress))
-        return self._measures[total]
+        return self._reached(total, progress)[1:]
+
+    def _reached(self, total: int, progress: Progress) -> tuple[Partition, float, float]:
+        voxels = int(self._uncut.below[-1, -1])
+        for size in range(len(self._by_total) + 2, total + 1):
+            progress(size / sum(self.table.shape))
+            best = self._on_path = self._on_path.cut_to(self._path[size - 2])
+            if not self._greedy:
+                # Each total starts from the one before, among others, so that the information never falls.
+                side, at = self._latest.best_cut()
+                if self._latest.information + self._latest.gains[side][at] > best.information + _DRIFT * voxels:
+                    best = self._latest.cut(side, at)
+                if size <= _ALTERNATED_TOTAL:
+                    best = self._uncut.cut_to(self._improved(best.partition, size))
+                self._latest = best
+            bits = self.bits if best.information > (self.bits - _DRIFT) * voxels else max(best.information / voxels, 0)
+            self._by_total.append((best.partition, bits, float(efficiency(bits, best.entropies / voxels, 0))))
+        return self._by_total[total - 2]
+
+    def _improved(self, partition: Partition, total: int) -> Partition:
+        partition = self._alternated(partition)
+        if total % 2 == 0 and total // 2 <= min(self.table.shape):
+            return self._best([partition, self.with_counts((total // 2, total // 2))])
+        return partition
 
     def total_keeping(self, mir: float, progress: Progress) -> int:
         """The smallest total that keeps this share of the information."""
@@ -85,11 +99,13 @@ class CoClustering:
         return bits, float(efficiency(bits, entropy(pooled.sum(axis=1)), entropy(pooled.sum(axis=0))))
 
     def _pooled(self, partition: Partition) -> np.ndarray:
-        return np.add.reduceat(self._against_other(partition, 0), partition[0], axis=0)
+        rows, columns = (np.append(starts, size) for starts, size in zip(partition, self.table.shape, strict=True))
+        return np.diff(np.diff(self._uncut.below[np.ix_(rows, columns)], axis=0), axis=1)
 
     def _against_other(self, partition: Partition, side: int) -> np.ndarray:
         """One side's bins as rows, against the other side's intervals."""
-        return np.add.reduceat(self.table.T if side else self.table, partition[1 - side], axis=1)
+        below = self._uncut.below.T if side else self._uncut.below
+        return np.diff(np.diff(below[:, np.append(partition[1 - side], -1)], axis=0), axis=1)
 
     def _best(self, candidates: list[Partition]) -> Partition:
         bits = np.array([mutual_information(self._pooled(candidate)) for candidate in candidates])
@@ -109,16 +125,25 @@ class CoClustering:
         """Gives each side in turn its best intervals against the other's, until neither gains."""
         settled, side = 0, 0
         while settled < 2:
-            starts = solvers.optimal(interval_costs(self._against_other(partition, side)), len(partition[side]))[-1]
+            question = (side, len(partition[side]), partition[1 - side].tobytes())
+            if question not in self._answers:
+                self._answers[question] = _best_intervals(self._against_other(partition, side), question[1])
+            starts = self._answers[question]
             better = self._best([partition, _replaced(partition, side, starts)])
             settled = settled + 1 if better is partition else 1
             partition, side = better, 1 - side
         return partition
 
-    def _with_best_cut(self, partition: Partition) -> Partition:
-        gains = [_cut_gains(self._against_other(partition, side), partition[side]) for side in (0, 1)]
-        side = int(gains[1].max() > gains[0].max())
-        return _replaced(partition, side, np.sort(np.append(partition[side], gains[side].argmax())))
+
+def _best_intervals(table: np.ndarray, count: int) -> np.ndarray:
+    def among(starts: np.ndarray) -> np.ndarray:
+        return starts[solvers.optimal(interval_costs(np.add.reduceat(table, starts)), count)[-1]]
+
+    step = min(-(-2 * len(table) // _SEARCHED_BINS), len(table) // (4 * count))
+    if len(table) <= _SEARCHED_BINS or step <= 1:
+        return among(np.arange(len(table)))
+    near = among(np.arange(0, len(table), step))[1:, np.newaxis] + np.arange(-step, step + 1)
+    return among(np.unique(np.append(0, near.clip(0, len(table) - 1))))
 
 
 def _greedy_path(table: np.ndarray, progress: Progress) -> list[Partition]:
@@ -154,18 +179,6 @@ def _greedy_path(table: np.ndarray, progress: Progress) -> list[Partition]:
 def _neighbour_losses(table: np.ndarray) -> np.ndarray:
     costs = row_costs(np.concatenate([table, table[:-1] + table[1:]]))
     return costs[len(table) :] - costs[: len(table) - 1] - costs[1 : len(table)]
-
-
-def _cut_gains(table: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """What starting a new interval at each row would gain; -1 where one starts already."""
-    rows = len(table)
-    below = np.vstack([np.zeros_like(table[:1]), np.cumsum(table, axis=0)])
-    interval = solvers.interval_of_row(starts, rows)
-    start, stop = below[starts], below[np.append(starts[1:], rows)]
-    parts = row_costs(below[:-1] - start[interval]) + row_costs(stop[interval] - below[:-1])
-    gains = np.maximum(rounded(row_costs(stop - start)[interval] - parts), 0)
-    gains[starts] = -1
-    return gains
 
 
 def _equal_shares(sizes: np.ndarray, count: int) -> np.ndarray:
