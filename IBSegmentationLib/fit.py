@@ -72,6 +72,10 @@ class Fit(ABC):
         progress(1)
         return labels
 
+    def refining_notes(self) -> tuple[Note, ...]:
+        """What the user should know of refined labels besides `notes`."""
+        return ()
+
     def confidence(self, cut: Cut) -> np.ndarray | None:
         return None
 
@@ -88,19 +92,21 @@ class Fit(ABC):
         """The labels after the spatial stage, for the methods that have one."""
         raise NotImplementedError
 
-    def _in_order(self, labels: np.ndarray, cut: Cut) -> np.ndarray:
-        """Refined labels with no segment lost, numbered by rising mean intensity."""
-        # A class of scattered voxels can be outvoted everywhere. It then keeps its own, which may empty another.
+    def _restore_lost(self, labels: np.ndarray, cut: Cut) -> Totals:
+        """A class of scattered voxels can be smoothed away. It then keeps its own, which may empty another."""
         restored = np.arange(cut.count + 1) == 0
         while True:
             totals = Totals.of(labels, self.scan.given_values, cut.count + 1)
             lost = (totals.sizes == 0) & ~restored
             if not lost.any():
-                break
+                return totals
             raw = look_up(cut.labels, cut.atoms)
             np.copyto(labels, raw, where=look_up(lost, raw))
             restored |= lost
 
+    def _in_order(self, labels: np.ndarray, cut: Cut) -> np.ndarray:
+        """Refined labels with no segment lost, numbered by rising mean intensity."""
+        totals = self._restore_lost(labels, cut)
         # Another scan may have no voxel of some class, which then keeps its number.
         present = np.flatnonzero(totals.sizes[1:]) + 1
         numbers = np.arange(cut.count + 1, dtype=labels.dtype)

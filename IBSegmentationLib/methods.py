@@ -156,7 +156,7 @@ def cluster_histogram(
     *,
     mir: float | None = None,
     refine: bool = True,
-    correct_bias: bool = False,
+    correct_bias: bool | str = "auto",
     max_loss: float | None = None,
     max_error: float | None = None,
     split_mir: float | None = None,
@@ -184,8 +184,8 @@ def cluster_histogram(
         Instead, the fewest segments that keep this share of the information.
     refine : bool
         Decide each voxel from its neighbours too. False gives the papers' raw result.
-    correct_bias : bool
-        Remove MR non-uniformity first.
+    correct_bias : bool or "auto"
+        Remove MR non-uniformity: as part of refining, if the scan shows it; or always and first; or never.
     max_loss : float, optional
         Instead, stop merging before a step that loses more bits than this.
     max_error : float, optional
@@ -238,7 +238,7 @@ def cluster_one_sided(
     *,
     mir: float | None = None,
     refine: bool = True,
-    correct_bias: bool = False,
+    correct_bias: bool | str = "auto",
     control_is_labels: bool = False,
     max_loss: float | None = None,
     max_error: float | None = None,
@@ -263,8 +263,8 @@ def cluster_one_sided(
         Instead, the fewest segments that keep this share of the information.
     refine : bool
         Decide each voxel from its neighbours too. False gives the papers' raw result.
-    correct_bias : bool
-        Remove MR non-uniformity first.
+    correct_bias : bool or "auto"
+        Remove MR non-uniformity: as part of refining, if the scan shows it; or always and first; or never.
     control_is_labels : bool
         The control's values are categories, not intensities.
     max_loss : float, optional
@@ -313,7 +313,7 @@ def co_cluster(
     *,
     mir: float | None = None,
     refine: bool = True,
-    correct_bias: bool = False,
+    correct_bias: bool | str = "auto",
     total_classes: int | None = None,
     max_loss: float | None = None,
     bins: int | None = None,
@@ -339,8 +339,8 @@ def co_cluster(
         Instead, the fewest segments that keep this share of the information.
     refine : bool
         Decide each voxel from its neighbours too. False gives the papers' raw result.
-    correct_bias : bool
-        Remove MR non-uniformity first.
+    correct_bias : bool or "auto"
+        Remove MR non-uniformity: as part of refining, if the scan shows it; or always and first; or never.
     max_loss : float, optional
         Instead, stop merging before a step that loses more bits than this.
     solver : {"auto", "greedy"}

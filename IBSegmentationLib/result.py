@@ -45,6 +45,8 @@ class Result:
         if all(settings[stop] is None for stop in STOPS[fit.method][0]):
             notes += (Note(f"No count was given, so the suggested one was used: {cut.count}.", "chosen"),)
         labels = fit.labels(cut, settings.get("refine", False), progress)
+        if settings.get("refine") and cut.count > 1:
+            notes += fit.refining_notes()
         return cls(fit.scan.uncropped(labels), notes + cut.notes, dict(settings), fit, cut)
 
     def __repr__(self) -> str:
@@ -79,7 +81,7 @@ class Result:
 
     @property
     def suggested(self) -> int | tuple[int, int]:
-        """The count that the curve suggests; for co-clustering, one for each image."""
+        """The count that is used when no stop is given; for co-clustering, one for each image."""
         return self._fit.suggested
 
     @property

@@ -148,8 +148,9 @@ SETTINGS = {
                 "Decide each voxel from its neighbours and the control too. Off gives raw intervals or boxes.",
                 bool, _SEGMENTING, default=True, expert=False),
         Setting("correct_bias", "Correct MR non-uniformity",
-                "Estimate and remove the slow change of brightness across an MR scan.",
-                bool, _CLASS_METHODS, default=False, expert=False),
+                "Estimate and remove the slow change of brightness across an MR scan. With auto, that is part "
+                "of refining, and done only if the scan shows such a change.",
+                bool, _CLASS_METHODS, default="auto", choices=("auto",), expert=False),
         Setting("control_is_labels", "Control is a segmentation",
                 "The control's values are categories, not intensities.",
                 bool, ("one-sided",), default=False),
@@ -202,7 +203,7 @@ STOPS: dict[str, tuple[tuple[str, ...], ...]] = {
 
 # Starting points for kinds of scan. `preset` picks out the settings that a method has.
 PRESETS: dict[str, dict[str, Any]] = {
-    "CT": {},
+    "CT": {"correct_bias": False},
     "MR": {"correct_bias": True},
     "As published": {
         "bins": 256,

@@ -1,6 +1,6 @@
 """The three class methods: what each counts the image's bins against, and how it is cut."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..image.binning import Bins, Distribution, encode
 from ..image.channels import bins_of
 from ..image.pairing import ScanPair
 from ..image.scan import Scan
-from ..information.curve import MOST_SUGGESTED, Curve, count_within_error, ratio, suggested_count
+from ..information.curve import MOST_SUGGESTED, Curve, count_at_cliff, count_within_error, ratio
 from ..information.tables import is_chance, joint_counts
 from ..notes import Note
 from ..progress import Progress
@@ -21,11 +21,10 @@ from ..settings import Settings
 from .class_fit import ClassFit
 from .control import CLASS_BINS, Control, joint_table
 from .one_sided import RowClustering
+from .refining import ClassRefiner
 from .solvers import interval_of_row
 from .two_sided import CoClustering, Partition
 
-# The suggested count is the last that adds this share to the information kept.
-_WORTHWHILE = 0.08
 # With fewer voxels than this, a real relation between two images can look like chance.
 _ENOUGH_TO_JUDGE = 5000
 # From this size on, a stretch of intensity that the control misses is a tissue and no accident.
@@ -35,13 +34,21 @@ _UNSEEN_SHARE, _UNSEEN_VOXELS = 0.02, 20
 class RowFit(ClassFit):
     """Clusters the image's bins against something else, which stays as it is."""
 
-    def __init__(self, method: str, scan: Scan, control: Control | None, bins: Bins, clustering: RowClustering) -> None:
-        super().__init__(method, scan, control, bins)
+    def __init__(
+        self,
+        method: str,
+        scan: Scan,
+        control: Control | None,
+        bins: Bins,
+        clustering: RowClustering,
+        settings: Settings,
+    ) -> None:
+        super().__init__(method, scan, control, bins, settings)
         self._clustering = clustering
 
     @property
     def suggested(self) -> int:
-        return suggested_count(self._clustering.curve_up_to(MOST_SUGGESTED + 2).bits, _WORTHWHILE)
+        return _suggested(self._clustering.curve_up_to(MOST_SUGGESTED + 2).bits, self.refiner)
 
     def curve(self, progress: Progress) -> Curve:
         return self._clustering.curve
@@ -78,7 +85,7 @@ def fit_histogram(scan: Scan, settings: Settings, progress: Progress) -> RowFit:
         raise InputError("The image was split into one box only, which says nothing of its bins. Split it further.")
     table = joint_counts(bins.codes, regions, (bins.count, count), progress.part(0.85, 0.9, "Clustering"))
     clustering = RowClustering(table, settings["solver"], progress.part(0.9, 1, "Clustering"))
-    return RowFit("histogram", scan, None, bins, clustering)
+    return RowFit("histogram", scan, None, bins, clustering, settings)
 
 
 def fit_one_sided(scan: Scan, control_scan: Scan, settings: Settings, progress: Progress) -> RowFit:
@@ -94,17 +101,23 @@ def fit_one_sided(scan: Scan, control_scan: Scan, settings: Settings, progress: 
     doubts = _doubts(table)
     unseen = _unseen(table, bins)
     guided = np.column_stack([table, unseen]) if unseen.any() else table
-    fit = RowFit("one-sided", scan, control, bins, RowClustering(guided, settings["solver"], progress.part(0.75, 1)))
+    fit = RowFit(
+        "one-sided", scan, control, bins, RowClustering(guided, settings["solver"], progress.part(0.75, 1)), settings
+    )
     fit.notes += doubts + _note_on_unseen(unseen, bins, "They count as a tissue of their own.")
     fit.joint_histogram = JointHistogram(table, control.bins.edges if control.has_intensities else None)
     return fit
 
 
 class CoFit(ClassFit):
-    """One image's side of a co-clustering."""
+    """One image's side of a co-clustering. `refiners` are those of both sides."""
 
-    def __init__(self, clustering: CoClustering, side: int, scan: Scan, control: Control, bins: Bins) -> None:
-        super().__init__("co-cluster", scan, control, bins)
+    refiners: Sequence[Callable[[], ClassRefiner]]
+
+    def __init__(
+        self, clustering: CoClustering, side: int, scan: Scan, control: Control, bins: Bins, settings: Settings
+    ) -> None:
+        super().__init__("co-cluster", scan, control, bins, settings)
         table = clustering.table.T if side else clustering.table
         remedy = "They join the nearest class; mask them out, or use one-sided clustering."
         self.notes = (scan.notes if side else self.notes) + _note_on_unseen(_unseen(table, bins), bins, remedy)
@@ -114,7 +127,7 @@ class CoFit(ClassFit):
     @property
     def suggested(self) -> tuple[int, int]:
         """For each image, what one-sided clustering would suggest."""
-        first, second = (suggested_count(bits, _WORTHWHILE) for bits in self._clustering.one_sided_bits)
+        first, second = map(_suggested, self._clustering.one_sided_bits, self.refiners)
         return first, second
 
     def curve(self, progress: Progress) -> Curve:
@@ -156,9 +169,10 @@ def fit_co_clusters(pairs: Sequence[ScanPair], settings: Settings, progress: Pro
     )
     doubts = _doubts(table)
     clustering = CoClustering(table, settings["solver"], progress.part(0.45, 1))
-    fits = [CoFit(clustering, side, scans[side], controls[side], bins[side]) for side in (0, 1)]
+    fits = [CoFit(clustering, side, scans[side], controls[side], bins[side], settings) for side in (0, 1)]
     for fit in fits:
         fit.notes += doubts
+        fit.refiners = [each.refiner for each in fits]
     return fits
 
 
@@ -169,6 +183,11 @@ def _as_control(control: Scan | None, own: Scan, bins: Bins, settings: Settings)
     if control.values is not own.given_values or control.included is not own.included:
         bins = bins.with_codes(encode(corrected(control, settings) if is_corrected else control, bins.edges[1:-1]))
     return Control(control, bins, is_uniform=is_corrected)
+
+
+def _suggested(bits: np.ndarray, refiner: Callable[[], ClassRefiner]) -> int:
+    """Where the bits kept by 1, 2, 3... classes fall off a cliff, or else as many as the tissue model finds."""
+    return count_at_cliff(bits) or min(refiner().model.suggested, len(bits))
 
 
 def _intervals(bins: Bins, starts: np.ndarray, mir: float, efficiency: float) -> Cut:

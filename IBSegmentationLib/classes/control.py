@@ -51,7 +51,7 @@ class Control:
     def guide(self) -> Bins:
         """The bins without the control's own non-uniformity, which the spatial stage would paint onto the image."""
         may_vary = self.has_intensities and not self.is_uniform and self.bins.count > _FEW_BINS
-        field = estimate_bias(Patches(self.scan)) if may_vary else None
+        field = estimate_bias(Patches(self.scan), only_if_shown=True) if may_vary else None
         if field is None:
             return self.bins
         uniform = partial(field.removed_from_layers, self.scan.values)

@@ -1,148 +1,118 @@
 """Deciding each voxel's class from its own intensity, its neighbours and the control.
 
-Intensities are put on a ladder on which class `k` is centred at `k` and ends at `k + 0.5`. There a voxel is averaged
-with its neighbours, the more the noisier the step between its two nearest classes is, and voxels still in doubt are
-put to their neighbours' vote. No step loops over the classes, so their number does not affect the time.
+The tissue model places the classes. Intensities are then put on a ladder on which class `k` is centred at `k` and ends
+at `k + 0.5`. There a voxel is averaged with its neighbours, the more the noisier the step between its two nearest
+classes is. No step loops over the classes, so their number does not affect the time.
 """
-
-from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from ..arrays.blocks import index_type
 from ..arrays.tiles import Tile, for_each_tile
+from ..image.bias import corrected_if_shown
 from ..image.binning import Bins
 from ..image.patches import Patches, neighbour_weights
 from ..image.scan import Scan
-from ..progress import Progress
+from ..progress import SILENT, Progress
 from .fusion import Fusion
+from .tissue_model import TissueModel
 
 # The prior on tissue: how strongly a voxel's place on the ladder is tied to each neighbour's, as a precision. The
 # voxel's own intensity counts with the squared contrast-to-noise ratio, which is measured.
 _COHESION = 6.0
-# One pass averages seven voxels. Classes that lie within about twice the noise need more: a voxel takes part in each
+# One pass averages seven voxels. Classes that lie within a few times the noise need more: a voxel takes part in each
 # pass whose entry here is above its precision.
-_PASS_BELOW = (np.inf, 5.0, 2.0)
-# What one neighbour's vote is worth, as log odds.
-_VOTE = 1.5
+_PASS_BELOW = (np.inf, 14.0, 2.0)
 # Averaging narrows the noise, so the odds that an averaged place gives are this much sharper.
 _SHARPENING = 4.0
-# The flattest share of a class's patches, which show its pure tissue.
-_PURE = 0.5
-# A boundary may move through mixed voxels, but takes at most this share of a class's pure ones.
-_YIELDED = 0.1
-_LADDER_ROUNDS = 6
-_FEWEST_PATCHES = 20
-
-
-@dataclass(frozen=True, eq=False)
-class _Ladder:
-    """`knots` are the intensities at 0.5, 1, 1.5...; `precision[k]` is that of the step from class `k` to `k + 1`."""
-
-    knots: np.ndarray
-    precision: np.ndarray
-    passes: int
-
-    @property
-    def count(self) -> int:
-        return len(self.knots) // 2
+# For the tissue model, a voxel is averaged with those of its patch that are within about this many times the noise.
+_ALIKE = 2.5
+_MOST_CATEGORIES = 8
 
 
 class ClassRefiner:
-    """Holds what is measured once for a scan, whatever the classes."""
+    """Holds what is measured once for a scan, whatever the classes.
 
-    def __init__(self, scan: Scan, control: Bins | None) -> None:
-        self._scan, self._weights = scan, neighbour_weights(scan.values.shape, scan.spacing)
+    With `may_correct`, non-uniformity is removed if the scan shows it, and `notes` says so. With `guided`, the control
+    is a segmentation, and classes that tell its segments apart are preferred.
+    """
+
+    def __init__(self, scan: Scan, control: Bins | None, may_correct: bool = False, guided: bool = False) -> None:
         patches = Patches(scan)
-        values, self._scaled = patches.values, patches.scaled
-        self._noise = patches.noise(values.mean(axis=0))
-        self._fusion = None if control is None else Fusion(patches, values, self._noise, control)
+        self._scan = corrected_if_shown(patches) if may_correct else scan
+        self.notes = self._scan.notes[len(scan.notes) :]
+        self._patches = patches if self._scan is scan else Patches(self._scan)
+        patches, self._weights = self._patches, neighbour_weights(scan.values.shape, scan.spacing)
+        values = patches.values
+        noise = patches.noise(values.mean(axis=0))
+        self._fusion = None if control is None else Fusion(patches, values, noise, control)
         if self._fusion is not None:
             values = self._fusion.patch_values
-        means = values.mean(axis=0, dtype=float)
-        order = np.argsort(means)
-        self._means, self._unevenness, self._noise = means[order], values.std(axis=0)[order], self._noise[order]
+        levels, categories = _denoised(values, noise), None
+        if control is not None and guided:
+            categories = _categories(control.codes.take(patches.indices[patches.centre]), levels)
+        self.model = TissueModel(levels, patches.gradient(values), noise, categories)
 
-    def labels(self, thresholds: np.ndarray, medians: np.ndarray, progress: Progress) -> np.ndarray:
-        """The classes that start as the intervals between `thresholds`, whose median intensities are `medians`."""
-        labels = np.zeros(self._scan.values.shape, index_type(len(medians)))
-        self._fill(labels, self._ladder(thresholds, medians), progress)
+    def ladder(self, start: np.ndarray) -> np.ndarray:
+        """The intensities at 1, 1.5, 2...: the classes' centres and boundaries. `start` guesses the centres."""
+        return self._patches.unscaled(self.model.ladder(self._patches.scaled(start.astype(float))))
+
+    def labels(self, ladder: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
+        labels = np.zeros(self._scan.values.shape, index_type(len(ladder) // 2 + 1))
+        self._fill(labels, ladder, progress)
         return labels
 
-    def confidence(self, thresholds: np.ndarray, medians: np.ndarray) -> np.ndarray:
+    def confidence(self, ladder: np.ndarray) -> np.ndarray:
         """The probability of each voxel's class against the next best, from 0.5 to 1."""
         confidence = np.zeros(self._scan.values.shape, np.float32)
-        self._fill(confidence, self._ladder(thresholds, medians), Progress())
+        self._fill(confidence, ladder, SILENT)
         return confidence
 
-    def _ladder(self, thresholds: np.ndarray, medians: np.ndarray) -> _Ladder:
-        """Moves each boundary towards the intensity of a voxel that is half one pure tissue and half the other."""
-        boundaries, centres = self._scaled(thresholds), self._scaled(medians)
-        lowest, highest = self._limits(boundaries)
-        for _ in range(_LADDER_ROUNDS):
-            for index, pure in enumerate(self._pure(boundaries)):
-                if pure is not None:
-                    centres[index] = np.mean(pure)
-            boundaries = np.sort(np.clip((centres[:-1] + centres[1:]) / 2, lowest, highest))
-        centres = np.clip(centres, np.append(-np.inf, boundaries), np.append(boundaries, np.inf))
-
-        knots = np.empty(2 * len(centres) + 1)
-        knots[1::2], knots[2:-1:2] = centres, boundaries
-        knots[0], knots[-1] = 2 * knots[1] - knots[2], 2 * knots[-2] - knots[-3]
-        noise = np.interp(centres, self._means, self._noise)
-        precision = np.clip(np.diff(centres) ** 2 / ((noise[:-1] ** 2 + noise[1:] ** 2) / 2 + 1e-18), 1e-3, 1e6)
-        passes = sum(precision.min() < below for below in _PASS_BELOW)
-        return _Ladder(knots, np.pad(precision, 1, "edge").astype(np.float32), passes)
-
-    def _limits(self, thresholds: np.ndarray) -> np.ndarray:
-        """How low and how high each boundary may go: through mixed voxels, but not through a tissue.
-
-        A threshold that cuts a tissue in two may also slide off it, as far as the noise reaches.
-        """
-        limits = np.array([thresholds, thresholds])
-        noise = np.interp(thresholds, self._means, self._noise)
-        for index, (below, above) in enumerate(pairwise(self._pure(thresholds))):
-            if below is not None:
-                limits[0, index] = np.quantile(below, 1 - _YIELDED)
-            if above is not None:
-                limits[1, index] = np.quantile(above, _YIELDED)
-            if below is not None and above is not None:
-                near = np.abs(np.append(below, above) - thresholds[index]) < noise[index] / 2
-                if near.mean() > 2 * _YIELDED:
-                    limits[:, index] = thresholds[index] - noise[index], thresholds[index] + noise[index]
-        return limits
-
-    def _pure(self, boundaries: np.ndarray) -> list[np.ndarray | None]:
-        """For each class, the mean intensities of its flattest patches; None where it has too few."""
-        splits = np.searchsorted(self._means, boundaries)
-        return [
-            means[unevenness <= np.quantile(unevenness, _PURE)] if len(means) >= _FEWEST_PATCHES else None
-            for means, unevenness in zip(np.split(self._means, splits), np.split(self._unevenness, splits), strict=True)
-        ]
-
-    def _fill(self, volume: np.ndarray, ladder: _Ladder, progress: Progress) -> None:
-        scan, fusion = self._scan, self._fusion
+    def _fill(self, volume: np.ndarray, ladder: np.ndarray, progress: Progress) -> None:
+        scan, fusion, scaled = self._scan, self._fusion, self._patches.scaled
         everywhere = np.broadcast_to(True, scan.values.shape)
-        rungs = np.arange(1, len(ladder.knots) + 1) / 2
+        knots = np.pad(scaled(ladder), 1, "reflect", reflect_type="odd")
+        rungs, centres, count = np.arange(1, len(knots) + 1) / 2, knots[1::2], len(knots) // 2
+        noise = self._patches.noise(centres) ** 2
+        contrast = np.clip(np.diff(centres) ** 2 / ((noise[:-1] + noise[1:]) / 2 + 1e-18), 1e-3, 1e6)
+        passes = sum(contrast.min() < below for below in _PASS_BELOW)
+        precision_of_step = np.pad(contrast, 1, "edge").astype(np.float32)
 
         def refine(tile: Tile) -> None:
             if scan.included is not None and not scan.included[tile.core].any():
                 return
             included = tile.read(everywhere if scan.included is None else scan.included, False)
             steps = list(tile.steps(self._weights))
-            values = np.where(included, self._scaled(tile.read(scan.values, 0)), 0).astype(np.float32, copy=False)
+            values = np.where(included, scaled(tile.read(scan.values, 0)), 0).astype(np.float32, copy=False)
             borrowed = None if fusion is None else fusion.fuse(values, tile.read(fusion.codes, fusion.count), steps)
-            own = np.interp(values, ladder.knots, rungs).astype(np.float32)
-            precision = ladder.precision.take(own.astype(np.intp), mode="clip")
+            own = np.interp(values, knots, rungs).astype(np.float32)
+            precision = precision_of_step.take(own.astype(np.intp), mode="clip")
             if borrowed is not None:
                 precision /= 1 - borrowed
-            vote = _Vote(
-                _averaged(own, precision, included, steps, ladder.passes), precision, included, ladder.count, steps
-            )
-            tile.write(vote.confidence() if volume.dtype.kind == "f" else vote.labels, volume)
+            place = _averaged(own, precision, included, steps, passes)
+            if volume.dtype.kind == "f":
+                odds = np.abs(place - np.clip(np.floor(place), 1, count - 1) - 0.5) * precision * _SHARPENING
+                tile.write(included / (1 + np.exp(-np.minimum(odds, 30))), volume)
+            else:
+                tile.write(np.clip(place + np.float32(0.5), 1, count).astype(volume.dtype) * included, volume)
 
-        for_each_tile(refine, scan.values.shape, self._weights, ladder.passes + 2, progress)
+        for_each_tile(refine, scan.values.shape, self._weights, passes + (fusion is not None), progress)
+
+
+def _denoised(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The centre of each patch. Unlike the patch's mean, this leaves a thin structure its own intensity."""
+    centre = values[len(values) // 2]
+    differences = values - centre
+    distances = np.minimum(np.abs(differences) / (_ALIKE * noise + 1e-9).astype(np.float32), 9)
+    weights = np.exp(distances * distances / -2)
+    return centre + (weights * differences).sum(axis=0, dtype=float) / weights.sum(axis=0, dtype=float)
+
+
+def _categories(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The segments from 0, by rising intensity. Of many, those of like intensity share a number."""
+    _, segment = np.unique(codes, return_inverse=True)
+    ranks = np.argsort(np.argsort(np.bincount(segment, levels) / np.bincount(segment), kind="stable"))
+    return (ranks * min(_MOST_CATEGORIES, len(ranks)) // len(ranks))[segment]
 
 
 def _averaged(
@@ -173,34 +143,3 @@ def _averaged(
         pull *= precision < below
         place = place + pull
     return place
-
-
-class _Vote:
-    """Settles each voxel between its two nearest classes."""
-
-    def __init__(
-        self, place: np.ndarray, precision: np.ndarray, included: np.ndarray, count: int, steps: list[tuple[int, float]]
-    ) -> None:
-        self._included, self._steps = included, steps
-        self._lower = np.clip(np.floor(place), 1, count - 1).astype(index_type(count))
-        self._odds = (place - self._lower - np.float32(0.5)) * precision * np.float32(_SHARPENING)
-        self.labels = (self._lower + (self._odds >= 0)) * included
-        # Half of the voxels at a time, so that two neighbours do not just swap.
-        for half in (0, 1):
-            turn = np.s_[half::2]
-            self.labels[turn] = ((self._lower + (self._with_votes() >= 0)) * included)[turn]
-
-    def confidence(self) -> np.ndarray:
-        odds = np.where(self.labels > self._lower, 1, -1) * self._with_votes()
-        return self._included / (1 + np.exp(-np.clip(odds, 0, 30)))
-
-    def _with_votes(self) -> np.ndarray:
-        """The log odds for the upper class, with the votes of the neighbours that are in either."""
-        odds, lower, upper = self._odds.copy(), self._lower, self._lower + 1
-        for step, weight in self._steps:
-            votes = np.zeros(len(odds), np.int8)
-            for here, there in ((np.s_[step:], np.s_[:-step]), (np.s_[:-step], np.s_[step:])):
-                votes[here] += (self.labels[there] == upper[here]).view(np.int8)
-                votes[here] -= (self.labels[there] == lower[here]).view(np.int8)
-            odds += votes * np.float32(_VOTE * weight)
-        return odds

@@ -1,10 +1,16 @@
-"""MR non-uniformity: the smooth factor whose removal makes the histogram of the tissues sharpest."""
+"""MR non-uniformity: the smooth factor whose removal makes the histogram of the tissues sharpest.
 
+Anatomy changes slowly too, so a field is believed only as far as it also sharpens parts of the scan that it was not
+fitted to.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 
 from ..arrays.blocks import for_each, slabs
 from ..notes import Note
@@ -12,19 +18,38 @@ from ..settings import Settings
 from .patches import Patches
 from .scan import Scan
 
-_DEGREE = 3
-_FEWEST_PATCHES = 400
+_DEGREE = 5
+_FEWEST_PATCHES, _MOST_PATCHES = 400, 12_000
 # In log intensity, and finer than any contrast between tissues, so that their peaks do not draw each other.
 _KERNEL_WIDTH = 0.02
-_STEPS = 16
+_STEPS = 12
+# The flatter the patches, the sharper their peaks, so each grade of flatness has its own histogram.
+_GRADES = 3
+# The pull towards no field, on each term in proportion to its degree squared.
+_STIFFNESS = 0.01
+# The black and the white squares of a chessboard of this many a side each test the field fitted to the others.
+_SQUARES = 4
+# Nats of sharpening on unseen tissue: what a degree must add, what a scan must show, and what a crop must.
+_GAIN_PER_DEGREE, _SHOWN, _SHOWN_IN_CROP = 0.005, 0.07, 0.8
+# A field with a lower standard deviation than this moves no boundary.
+_NEGLIGIBLE = 0.015
+# Tissue that fills this share of its box is cut out of something larger. A whole head fills about half.
+_CROP_FILL = 0.8
+# A mask is wide enough to show the field if it holds about half a brain, or half of all the tissue.
+_WIDE_MM3, _WIDE_SHARE = 600_000, 0.5
+# The brightest thousandth of a PET is at least this many times its first quartile; in MR it is 1.3 to 4.5 times.
+_HOT = 5.5
 
 
 @dataclass(frozen=True, eq=False)
 class BiasField:
-    """The exponential of a polynomial, kept within the range that it has where there is tissue."""
+    """The exponential of a polynomial, kept within the range that it has where there is tissue.
+
+    `polynomials` holds, for each axis, Legendre's polynomials (rows) at each of the scan's voxels.
+    """
 
     coefficients: np.ndarray
-    shape: tuple[int, ...]
+    polynomials: tuple[np.ndarray, ...]
     limits: tuple[float, float]
 
     @property
@@ -33,105 +58,182 @@ class BiasField:
 
     @cached_property
     def _planes(self) -> np.ndarray:
-        """For each power of the layer's position, the plane that it multiplies."""
-        rows, columns = (_powers(np.arange(side), side) for side in self.shape[1:])
+        """For each polynomial of the layer's position, the plane that it multiplies."""
+        _, rows, columns = self.polynomials
         return np.einsum("abk,bj->ajk", np.einsum("abc,ck->abk", self.coefficients, columns), rows).astype(np.float32)
 
     def removed_from_layers(self, values: np.ndarray, layers: slice) -> np.ndarray:
-        weights = _powers(np.arange(layers.start, layers.stop), self.shape[0]).astype(np.float32)
-        field = np.einsum("ai,ajk->ijk", weights, self._planes)
+        field = np.einsum("ai,ajk->ijk", self.polynomials[0][:, layers].astype(np.float32), self._planes)
         np.exp(np.clip(field, *self.limits, out=field), out=field)
         with np.errstate(over="ignore"):
             return values[layers] / field
 
     def removed_from(self, values: np.ndarray) -> np.ndarray:
-        corrected = np.empty(self.shape, np.result_type(values.dtype, np.float32))
+        corrected = np.empty(values.shape, np.result_type(values.dtype, np.float32))
         for_each(lambda layers: np.copyto(corrected[layers], self.removed_from_layers(values, layers)), slabs(values))
         return corrected
 
 
 def corrected(scan: Scan, settings: Settings) -> Scan:
-    """Without MR non-uniformity, if the settings ask for that, and with a note on it."""
-    if not settings["correct_bias"]:
+    """Without MR non-uniformity, if the settings insist on that, and with a note on it."""
+    if settings["correct_bias"] is not True:
         return scan
     field = estimate_bias(Patches(scan))
     if field is None:
         note = "Non-uniformity was not corrected: that needs an MR scan with some hundred voxels of tissue."
         return scan.noting(Note(note))
+    return _without(field, scan, "Thresholds apply to the corrected image.")
+
+
+def corrected_if_shown(patches: Patches) -> Scan:
+    """The patches' scan without its non-uniformity and with a note on it, or that very scan if it shows none."""
+    field = estimate_bias(patches, only_if_shown=True)
+    return patches.scan if field is None else _without(field, patches.scan, "That was part of refining.")
+
+
+def _without(field: BiasField, scan: Scan, remark: str) -> Scan:
     low, high = field.range
-    note = (
-        f"Non-uniformity from {low - 1:+.0%} to {high - 1:+.0%} was removed. Thresholds apply to the corrected image."
-    )
-    return replace(scan, channels=(field.removed_from(scan.values),), uncorrected=scan.values).noting(Note(note))
+    note = Note(f"Non-uniformity from {low - 1:+.0%} to {high - 1:+.0%} was removed. {remark}")
+    return replace(scan, channels=(field.removed_from(scan.values),), uncorrected=scan.values).noting(note)
 
 
-def estimate_bias(patches: Patches) -> BiasField | None:
-    """None where the image is too small, or has negative values as CT does, which no factor can explain."""
-    values = patches.values
-    means = values.mean(axis=0, dtype=float) - patches.scaled(np.zeros(1))
-    bright = np.quantile(means, 0.95)
-    if bright <= 0 or np.mean(means < -0.05 * bright) > 0.05:
+def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | None:
+    """The field on the patches' scan; None where that is too small, or has negative values as CT does.
+
+    With `only_if_shown`, also None for a picture, a PET, and a field that is slight or may be anatomy.
+    """
+    scan = patches.scan
+    if only_if_shown and min(scan.values.shape if scan.whole is None else scan.whole.values.shape) == 1:
         return None
-    # Air holds noise alone, and a patch across an edge is no tissue's intensity.
-    tissue = np.flatnonzero(patches.whole & (means > 0.2 * bright))
-    if len(tissue) < _FEWEST_PATCHES:
+    tissue = _Tissue(patches)
+    whole = tissue if scan.whole is None else _Tissue(Patches(scan.whole))
+    if whole.has_negatives or (only_if_shown and whole.has_hot_spots):
         return None
-    unevenness = patches.gradient(values[:, tissue])
-    flat = tissue[unevenness <= np.quantile(unevenness, 0.5)]
+    is_wide = tissue.voxels * np.prod(scan.spacing) >= _WIDE_MM3 or tissue.voxels >= _WIDE_SHARE * whole.voxels
+    if tissue.is_crop or not is_wide:
+        tissue = whole
+    sample = tissue.flat_sample()
+    if sample is None:
+        return None
 
-    shape = patches.scan.values.shape
-    powers = [_powers(position[flat], side) for position, side in zip(patches.positions, shape, strict=True)]
-    terms = [
-        term
-        for term in product(*(range(min(_DEGREE + 1, side // 4 + 1)) for side in shape))
-        if 0 < sum(term) <= _DEGREE
-    ]
-    basis = np.array([powers[0][a] * powers[1][b] * powers[2][c] for a, b, c in terms]).reshape(-1, len(flat))
-    averages = basis.mean(axis=1)
-    basis -= averages[:, np.newaxis]
-    weights = _sharpening_weights(np.log(means[flat]), basis, np.array([sum(term) for term in terms]))
+    gains = sample.gains_on_unseen()
+    degree = int(np.argmax(gains - _GAIN_PER_DEGREE * np.arange(_DEGREE)))
+    if only_if_shown and gains[degree] < (_SHOWN_IN_CROP if tissue.is_crop else _SHOWN):
+        return None
+    weights = next(each for index, each in enumerate(sample.weights_by_degree()) if index == degree)
+    field = weights @ sample.basis
+    if only_if_shown and field.std() < _NEGLIGIBLE:
+        return None
 
     coefficients = np.zeros((_DEGREE + 1,) * 3)
-    for term, weight in zip(terms, weights, strict=True):
-        coefficients[term] = weight
-    coefficients[0, 0, 0] = -weights @ averages
-    field = weights @ basis
-    # Rounded, so that the last bits of the linear algebra, which vary with the thread count, cannot reach the labels.
-    return BiasField(coefficients.round(6), shape, (round(float(field.min()), 6), round(float(field.max()), 6)))
-
-
-def _powers(position: np.ndarray, side: int) -> np.ndarray:
-    return ((2 * position + 1) / side - 1) ** np.arange(_DEGREE + 1)[:, np.newaxis]
-
-
-def _sharpening_weights(logs: np.ndarray, basis: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """Minimises the entropy of `logs - weights @ basis` by Newton's method, taking in the higher degrees one by one."""
-    weights = np.zeros(len(basis))
-    gram = basis @ basis.T
-    # A weak pull towards no field, for the terms that the tissue does not pin down.
-    ridge = 0.05 * len(logs) * np.eye(len(basis))
-    for degree in range(1, _DEGREE + 1):
-        free = np.flatnonzero(degrees <= degree)
-        block = np.ix_(free, free)
-        for _ in range(_STEPS):
-            score, curvature = _score(logs - weights @ basis, _KERNEL_WIDTH)
-            step = np.linalg.solve((curvature * gram + ridge)[block], (basis @ score - ridge @ weights)[free])
-            weights[free] += step
-            if step @ gram[block] @ step < 1e-7 * len(logs):
-                break
-    return weights
-
-
-def _score(logs: np.ndarray, width: float) -> tuple[np.ndarray, float]:
-    """The slope of minus the log density at each value, and its mean curvature, from a Gaussian kernel estimate."""
-    cells = ((logs - logs.min()) * (8 / width)).astype(np.intp)
-    counts = np.pad(np.bincount(cells), 32)
-    distance = np.arange(-32, 33) / 8
-    kernel = np.exp(-(distance**2) / 2)
-    density, slope, bend = (
-        np.convolve(counts, kernel * factor, "valid")[cells]
-        for factor in (1, distance / width, (distance**2 - 1) / width**2)
+    coefficients[tuple(sample.terms.T)] = weights
+    coefficients[0, 0, 0] = -field.mean()
+    source = tissue.patches.scan
+    polynomials = tuple(
+        _polynomials(np.arange(length) + (own.start or 0) - (fitted.start or 0), side)
+        for length, own, fitted, side in zip(
+            scan.values.shape, scan.crop, source.crop, source.values.shape, strict=True
+        )
     )
+    # Rounded, so that the last bits of the linear algebra, which vary with the thread count, cannot reach the labels.
+    low, high = (np.array([field.min(), field.max()]) - field.mean()).round(6)
+    return BiasField(coefficients.round(6), polynomials, (float(low), float(high)))
+
+
+class _Tissue:
+    """The patches of a scan that are brighter than air, and what they say of the kind of scan."""
+
+    def __init__(self, patches: Patches) -> None:
+        self.patches = patches
+        means = self._means = patches.values.mean(axis=0, dtype=float) - patches.scaled(np.zeros(1))
+        bright = np.quantile(means, 0.95)
+        self._is_tissue = means > max(0.2 * bright, 0)
+        self.voxels = patches.scan.voxels * self._is_tissue.mean()
+        self.is_crop = self.voxels > _CROP_FILL * patches.scan.values.size
+        levels = means[self._is_tissue]
+        self.has_negatives = not len(levels) or np.mean(means < -0.2 * np.median(levels)) > 0.01
+        self.has_hot_spots = len(levels) > 0 and np.quantile(means, 0.999) > _HOT * np.quantile(levels, 0.25)
+
+    def flat_sample(self) -> "_Sample | None":
+        """The flatter half: a patch across an edge is no tissue's intensity."""
+        patches, shape = self.patches, self.patches.scan.values.shape
+        usable = np.flatnonzero(patches.whole & self._is_tissue)
+        if len(usable) < _FEWEST_PATCHES:
+            return None
+        flat = usable[np.lexsort((self._means[usable], patches.unevenness[usable]))[: len(usable) // 2]]
+        flat = flat[:: -(-len(flat) // _MOST_PATCHES)]
+        positions = patches.positions[:, flat]
+        powers = product(*(range(min(_DEGREE + 1, side // 4 + 1)) for side in shape))
+        terms = np.array(sorted((term for term in powers if 0 < sum(term) <= _DEGREE), key=sum), int).reshape(-1, 3)
+        basis = np.ones((len(terms), len(flat)))
+        for axis, side in enumerate(shape):
+            basis *= _polynomials(positions[axis], side)[terms[:, axis]]
+        square = (_SQUARES * (2 * positions + 1) // (2 * np.array(shape)[:, np.newaxis])).sum(axis=0)
+        return _Sample(np.log(self._means[flat]), basis, terms, square % 2 == 0)
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    """Log intensities, the flattest first, and the value of each of the polynomial's `terms` at their places."""
+
+    logs: np.ndarray
+    basis: np.ndarray
+    terms: np.ndarray
+    is_white: np.ndarray
+
+    def gains_on_unseen(self) -> np.ndarray:
+        """For each degree from 1, the entropy that the sample loses to fields that were fitted elsewhere."""
+        fields = np.zeros((_DEGREE, len(self.logs)))
+        for seen in (self.is_white, ~self.is_white):
+            if np.count_nonzero(seen) >= _FEWEST_PATCHES // 8:
+                half = replace(self, logs=self.logs[seen], basis=self.basis[:, seen])
+                weights = np.array(list(half.weights_by_degree()))
+                fields[:, ~seen] = weights @ (self.basis[:, ~seen] - self.basis.mean(axis=1, keepdims=True))
+        return _entropy(self.logs) - np.array([_entropy(self.logs - field) for field in fields])
+
+    def weights_by_degree(self) -> Iterator[np.ndarray]:
+        """Minimises the entropy of `logs - weights @ basis` by Newton's method, taking in one degree after another."""
+        basis = self.basis - self.basis.mean(axis=1, keepdims=True)
+        grams = np.array([grade @ grade.T for grade in np.array_split(basis, _GRADES, axis=1)])
+        degrees = self.terms.sum(axis=1)
+        ridge = _STIFFNESS * len(self.logs) * degrees**2
+        weights = np.zeros(len(basis))
+        for degree in range(1, _DEGREE + 1):
+            free = slice(np.count_nonzero(degrees <= degree))
+            for _ in range(_STEPS):
+                grades = np.array_split(self.logs - weights[free] @ basis[free], _GRADES)
+                scores, curvatures = zip(*map(_score, grades), strict=True)
+                hessian = np.tensordot(curvatures, grams[:, free, free], 1) + np.diag(ridge[free])
+                step = np.linalg.solve(hessian, basis[free] @ np.concatenate(scores) - (ridge * weights)[free])
+                weights[free] += step
+                if step @ grams[:, free, free].sum(axis=0) @ step < 2e-7 * len(self.logs):
+                    break
+            yield weights.copy()
+
+
+def _polynomials(position: np.ndarray, side: int) -> np.ndarray:
+    return legvander(np.clip((2 * position + 1) / side - 1, -1, 1), _DEGREE).T
+
+
+_DISTANCE = np.arange(-32, 33) / 8
+_KERNEL = np.exp(-(_DISTANCE**2) / 2)
+
+
+def _densities(logs: np.ndarray, *factors: np.ndarray | float) -> list[np.ndarray]:
+    """At each value, the sum over all values of a Gaussian kernel times each factor."""
+    cells = ((logs - logs.min()) * (8 / _KERNEL_WIDTH)).astype(np.intp)
+    counts = np.bincount(cells)
+    return [np.convolve(counts, _KERNEL * factor)[32:][cells] for factor in factors]
+
+
+def _entropy(logs: np.ndarray) -> float:
+    """Within the grades of flatness, in nats, but for a constant."""
+    return -float(np.mean([np.log(_densities(grade, 1)[0]).mean() for grade in np.array_split(logs, _GRADES)]))
+
+
+def _score(logs: np.ndarray) -> tuple[np.ndarray, float]:
+    """The slope of minus the log density at each value, and its mean curvature."""
+    density, slope, bend = _densities(logs, 1, _DISTANCE / _KERNEL_WIDTH, (_DISTANCE**2 - 1) / _KERNEL_WIDTH**2)
     score = slope / density
     # Where peaks are narrower than the kernel, the score's variance alone would overshoot, onto another tissue's peak.
     return score, float(np.mean(score**2) + max(-np.mean(bend / density), 0))

@@ -8,11 +8,14 @@ from itertools import product
 
 import numpy as np
 
+from ..arrays.blocks import distinct
 from .scan import Scan
 
 _PATCHES = 50_000
 _NOISE_LEVELS = 8
 _FEWEST_PER_LEVEL = 200
+# Where the spread about a patch's mean is this many times that about its median, it is a thin structure's.
+_THIN = 1.5
 
 
 def neighbour_weights(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
@@ -76,20 +79,27 @@ class Patches:
             scaled /= max(exact(self._unit), np.finfo(exact).tiny)
         return np.clip(scaled, -1e9, 1e9, out=scaled)
 
+    def unscaled(self, values: np.ndarray) -> np.ndarray:
+        return values * self._unit + self._origin
+
     def gradient(self, values: np.ndarray) -> np.ndarray:
         """The squared difference between opposite faces. White noise in it is independent of that in `noise`."""
         differences = [values[along > 0].sum(axis=0) - values[along < 0].sum(axis=0) for along in self.offsets.T]
         return np.square(differences).sum(axis=0)
 
     @cached_property
+    def unevenness(self) -> np.ndarray:
+        """The standard deviation within each patch."""
+        return self.values.std(axis=0, dtype=float)
+
+    @cached_property
     def _noise_by_level(self) -> tuple[np.ndarray, np.ndarray]:
         usable = self.whole if self.whole.mean() > 0.05 else slice(None)
         values = self.values[:, usable].astype(float)
         means, gradient = values.mean(axis=0), self.gradient(values)
-        deviations = (values[self.centre] - means) / np.sqrt(max(1 - 1 / len(values), 0.5))
         groups = np.array_split(np.argsort(means), np.clip(len(means) // _FEWEST_PER_LEVEL, 1, _NOISE_LEVELS))
         flat = [group[gradient[group] <= np.quantile(gradient[group], 0.3)] for group in groups]
-        noise = np.array([spread(deviations[each]) for each in flat])
+        noise = np.array([_noise_in(values[:, each]) for each in flat])
         # A level that lies between two tissues has edges but no flat place, and stands out from those beside it.
         noise[1:-1] = np.minimum(noise[1:-1], np.maximum(noise[:-2], noise[2:]))
         return np.array([np.median(means[each]) for each in flat]), noise
@@ -99,12 +109,29 @@ class Patches:
         return np.interp(intensity, *self._noise_by_level)
 
 
+def _noise_in(values: np.ndarray) -> float:
+    """Of flat patches. A line or a sheet through a patch has no gradient, but it leaves the patch's median alone."""
+    about_mean = spread(values[len(values) // 2] - values.mean(axis=0)) / np.sqrt(max(1 - 1 / len(values), 0.5))
+    if len(values) == 1:
+        return float(about_mean)
+    ordered = np.sort(values, axis=0)
+    sizes = np.abs(np.delete(ordered, len(values) // 2, axis=0) - ordered[len(values) // 2])
+    about_median = np.sqrt(np.mean(np.square(sizes[sizes <= np.quantile(sizes, 0.6)]))) / 0.4633
+    return float(min(about_mean, _THIN * about_median))
+
+
 def _sample(scan: Scan) -> np.ndarray:
-    size, included = scan.values.size, scan.included
-    draws = _PATCHES * size // scan.voxels
-    if draws >= size // 2:
-        return np.arange(size) if included is None else np.flatnonzero(included)
-    # One voxel from each stretch, at a place that cannot fall into step with the rows.
-    stretch = size / draws
-    picked = ((np.arange(draws) + np.random.default_rng(0).random(draws)) * stretch).astype(np.intp)
+    """Flat indices in rising order. Flipping the scan gives the same voxels."""
+    shape, included = scan.values.shape, scan.included
+    stretch = scan.voxels / _PATCHES
+    if stretch <= 2:
+        return np.arange(scan.values.size) if included is None else np.flatnonzero(included)
+    # One voxel from each stretch of a corner, out of step with the rows, and its mirror images.
+    corner = tuple((side + 1) // 2 for side in shape)
+    draws = int(np.prod(corner) / stretch)
+    drawn = np.unravel_index(
+        ((np.arange(draws) + np.random.default_rng(0).random(draws)) * stretch).astype(int), corner
+    )
+    mirrored = product(*((along, side - 1 - along) for along, side in zip(drawn, shape, strict=True)))
+    picked = distinct(np.array([np.ravel_multi_index(each, shape) for each in mirrored]))
     return picked if included is None else picked[included.take(picked)]

@@ -55,24 +55,30 @@ def count_within_error(errors: Iterable[float], max_error: float) -> int:
     )
 
 
-def suggested_count(bits: np.ndarray, worthwhile: float) -> int:
-    """A count from the bits kept by 1, 2, 3... segments.
-
-    Where the gains fall off a cliff, the image has that many kinds of tissue. Real scans seldom have a cliff; there it
-    is the last count that adds the share `worthwhile` to what is kept.
-    """
+def count_at_cliff(bits: np.ndarray) -> int | None:
+    """Where the gains of 1, 2, 3... segments fall off a cliff, the image has that many kinds. Real scans seldom do."""
     bits = bits[: MOST_SUGGESTED + 2]
     if len(bits) <= 2 or bits[-1] <= TOLERANCE:
         return min(len(bits), 2)
-    # gains[i] is what count i + 2 adds; a curve that ends has nothing more to add.
-    gains = np.append(np.diff(bits), 0)[:MOST_SUGGESTED]
+    gains = _gains(bits)
     later = np.maximum.accumulate(gains[::-1])[::-1][1:]
     cliffs = np.flatnonzero((gains[:-1] > _CLIFF * later) & (gains[:-1] > _NEGLIGIBLE * bits[-1]))
-    if len(cliffs):
-        return int(cliffs[-1]) + 2
+    return int(cliffs[-1]) + 2 if len(cliffs) else None
+
+
+def suggested_count(bits: np.ndarray, worthwhile: float) -> int:
+    """The count at a cliff, or else the last that adds the share `worthwhile` to the bits kept."""
+    if count := count_at_cliff(bits):
+        return count
+    gains = _gains(bits)
     # The first step often just parts the patient from the air, and would dwarf the steps between tissues.
     gains[0] = min(gains[:2])
     return int(np.flatnonzero(gains[:-1] >= worthwhile * np.cumsum(gains[:-1])).max(initial=0)) + 2
+
+
+def _gains(bits: np.ndarray) -> np.ndarray:
+    """What each count from 2 adds; a curve that ends has nothing more to add."""
+    return np.append(np.diff(bits), 0)[:MOST_SUGGESTED]
 
 
 def ratio(bits: np.ndarray | float, of: float) -> np.ndarray:

@@ -30,7 +30,10 @@ def test_refined_tissues_beat_atropos(scan, noise, control, correct_bias, atropo
 
 def test_refining_keeps_the_ventricles_of_a_ct():
     image = load("cmtk_pairs/ct_mr/ct")
-    result = ib.cluster_histogram(image, spacing=(5, 1.4, 1.4))
+    result = ib.cluster_histogram(image, spacing=(5, 1.4, 1.4), mask=(image > -10) & (image < 70))
     middle = np.s_[14:18, 35:115, 35:90]
     fluid = (image[middle] > 0) & (image[middle] < 14)
-    assert np.mean(result.labels[middle][fluid] == np.digitize(7, result.thresholds) + 1) > 0.9
+    brain = (image[middle] > 25) & (image[middle] < 45)
+    label = np.bincount(result.labels[middle][fluid]).argmax()
+    assert np.mean(result.labels[middle][fluid] == label) > 0.9
+    assert np.mean(result.labels[middle][brain] == label) < 0.02

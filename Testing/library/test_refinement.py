@@ -97,7 +97,13 @@ def test_non_uniformity_is_removed(segment):
     z, y, x = np.indices(SHAPE) / 22 - 1
     image = phantoms.scan(truth, (60, 100, 130), noise=3) * np.exp(0.18 * x - 0.12 * y * z + 0.1 * z * z)
     control = phantoms.scan(truth, (200, 90, 60), noise=30, seed=1)
-    assert agreement(segment(image, control, 3), truth) < 0.95
+    assert agreement(segment(image, control, 3, correct_bias=False), truth) < 0.95
+    by_default = segment(image, control, 3)
+    assert agreement(by_default, truth) > 0.995
+    assert any("was removed" in note for note in by_default.notes)
+    raw = by_default.recut(refine=False)
+    assert np.array_equal(raw.labels, np.digitize(image, by_default.thresholds) + 1)
+    assert not raw.notes
     result = segment(image, control, 3, correct_bias=True)
     assert agreement(result, truth) > 0.995
     assert agreement(result.recut(refine=False), truth) > 0.995
@@ -116,7 +122,7 @@ def test_tissues_in_order_of_brightness_are_not_taken_for_non_uniformity(layout,
 
 def test_a_ct_is_not_corrected_for_non_uniformity():
     truth = phantoms.blobs(3)
-    result = ib.cluster_histogram(phantoms.scan(truth, (-1000, 0, 60)), 3, correct_bias=True)
+    result = ib.cluster_histogram(phantoms.scan(truth, (-100, 0, 60)), 3, correct_bias=True)
     assert np.array_equal(result.labels, truth)
     assert any("not corrected" in note for note in result.notes)
 

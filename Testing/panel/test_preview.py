@@ -109,7 +109,7 @@ def test_refine_needs_no_new_fit_but_bias_correction_does(guided, head, fits):
     guided.press("refine")
     raw = labels_in(preview_node(), head.volume)
     assert len(fits) == 1
-    guided.click("correct_bias")
+    guided.choose("correct_bias_mode", "(on)")
     assert preview_node() is None
     assert not guided.sees("count_slider")
     guided.apply()
@@ -125,7 +125,7 @@ def test_presets_keep_the_count_and_name_the_settings(guided, head):
     guided.choose("preset", "MR")
     assert settings_in_scene() == {"classes": 3, "correct_bias": True}
     guided.choose("preset", "CT")
-    assert (guided.reads("preset"), settings_in_scene()) == ("CT", {"classes": 3})
+    assert (guided.reads("preset"), settings_in_scene()) == ("CT", {"classes": 3, "correct_bias": False})
     guided.choose("preset", "As published")
     assert "many minutes" in guided.find("preset").toolTip()
     guided.apply()

@@ -60,7 +60,8 @@ def test_a_report_repeats_its_run_and_its_fields_stand(folder, tmp_path, monkeyp
     image = save(stored["inputs"]["images"][0]["path"], IMAGE, OBLIQUE)
     control = save(stored["inputs"]["controls"][0]["path"], CONTROL, OBLIQUE)
     classes = stored["settings"]["classes"]
-    main(f"{stored['method']} {image} --control {control} --classes {classes} -o a.nrrd --report r.json".split())
+    bias = {True: "--correct-bias", False: "--no-correct-bias", "auto": ""}[stored["settings"]["correct_bias"]]
+    main(f"{stored['method']} {image} --control {control} --classes {classes} {bias} -o a.nrrd --report r.json".split())
     today = json.loads(Path("r.json").read_bytes())
     for each in (stored, today):
         segments = each["segmentations"][0]["segments"]

@@ -12,7 +12,7 @@ from IBSegmentationLib.settings import Setting
 from .widgets import connect, named, row_of, show_entries, show_value
 
 # Entries of a control's combo box, beside the setting's own choices.
-NONE, NUMBER, PAIR = "(none)", "(number)", "(pair)"
+NONE, NUMBER, PAIR, ON, OFF = "(none)", "(number)", "(pair)", "(on)", "(off)"
 
 # Where a number starts when the user first asks for one, if its default is not a number.
 FIRST_NUMBERS = {
@@ -34,8 +34,12 @@ def declared(text: str) -> str:
     return translate("IBSegmentationLib.settings", text)
 
 
+def is_check_box(setting: Setting) -> bool:
+    return setting.kind is bool and not setting.choices
+
+
 def control_for(setting: Setting, on_edit: Callable[[Any], None]) -> "SwitchControl | ValueControl":
-    return (SwitchControl if setting.kind is bool else ValueControl)(setting, on_edit)
+    return (SwitchControl if is_check_box(setting) else ValueControl)(setting, on_edit)
 
 
 class SwitchControl:
@@ -48,14 +52,14 @@ class SwitchControl:
 
 
 class ValueControl:
-    """A combo box of what the value may be (automatic, a word, a number, a pair), then the boxes for the numbers."""
+    """A combo box of what the value may be (automatic, a word, on or off, a number, a pair), then the numbers."""
 
     def __init__(self, setting: Setting, on_edit: Callable[[Any], None]) -> None:
         self._setting = setting
         self._on_edit = on_edit
         self._mode = named(qt.QComboBox(), f"{setting.name}_mode")
         connect(self._mode, "currentIndexChanged(int)", self._edited)
-        self._numbers = [] if setting.kind is str else [self._number_box(end) for end in ("", "_second")]
+        self._numbers = [] if setting.kind in (str, bool) else [self._number_box(end) for end in ("", "_second")]
         self.widget = row_of(self._mode, *self._numbers)
 
     def show(self, value: Any, method: str) -> None:
@@ -63,6 +67,8 @@ class ValueControl:
         modes = {choice: declared(choice) for choice in setting.choices}
         if setting.none_means:
             modes[NONE] = declared(setting.none_means)
+        if setting.kind is bool:
+            modes |= {ON: _("always"), OFF: _("never")}
         if self._numbers:
             modes[NUMBER] = _("set to")
         if method in setting.paired_in:
@@ -71,6 +77,8 @@ class ValueControl:
         numbers: tuple[Any, ...] = ()
         if value is None or isinstance(value, str):
             mode = value or NONE
+        elif isinstance(value, bool):
+            mode = ON if value else OFF
         else:
             mode, numbers = (PAIR, value) if isinstance(value, tuple) else (NUMBER, (value,))
         show_entries(self._mode, modes, mode)
@@ -94,4 +102,6 @@ class ValueControl:
     def _edited(self) -> None:
         mode = self._mode.currentData
         numbers = tuple(box.value for box in self._numbers)
-        self._on_edit(numbers[0] if mode == NUMBER else {NONE: None, PAIR: numbers}.get(mode, mode))
+        self._on_edit(
+            numbers[0] if mode == NUMBER else {NONE: None, PAIR: numbers, ON: True, OFF: False}.get(mode, mode)
+        )

@@ -12,7 +12,7 @@ from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, settings_of
 
 from ..state.choices import CHANNELS, DEFAULT_PRESET, INTRAOPERATIVE, NO_PRESET, NODE_CLASSES, OUTPUT_OF, TASKS
 from ..state.presenter import Presenter
-from .controls import control_for, declared
+from .controls import control_for, declared, is_check_box
 from .sliders import Sliders
 from .widgets import (
     Form,
@@ -117,7 +117,7 @@ class SharedView(Generic[P]):
                         setting, self._wiring.guarded(functools.partial(self._set, name))
                     )
                     form = self._expert_form if setting.expert else self._form
-                    title = "" if switches else declared(setting.title)
+                    title = "" if is_check_box(setting) else declared(setting.title)
                     form.add(name, title, declared(setting.help), self._controls[name].widget)
             if not switches:
                 self._sliders = Sliders(self._presenter, self._wiring, self._form)
@@ -179,8 +179,8 @@ class SharedView(Generic[P]):
     def _draw_preset(self, chosen: str) -> None:
         tips = {
             DEFAULT_PRESET: _("Settings that suit any kind of scan."),
-            "CT": _("Keeps the Hounsfield units as they are, and leaves out the padding round the scan circle."),
-            "MR": _("Also corrects the slow change of brightness across an MR scan, when making classes."),
+            "CT": _("Never corrects for non-uniformity, so the Hounsfield units stay as they are."),
+            "MR": _("Always corrects the slow change of brightness across the scan, when making classes."),
             "As published": _(
                 "The papers' settings, with no refinement. For one volume in 3-D they mean millions of boxes, merged "
                 "in strict order, which takes many minutes."

@@ -146,6 +146,8 @@ def _parsed(column: str, text: str, method: str) -> Any:
             return parse_preset(text)
         if column == "align" and text.lower() == "anyway":
             return "anyway"
+        if column != "align" and text.lower() in SETTINGS[column].choices:
+            return text.lower()
         if column == "align" or SETTINGS[column].kind is bool:
             return parse_switch(text)
         setting = SETTINGS[column]
