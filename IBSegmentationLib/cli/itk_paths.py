@@ -26,10 +26,10 @@ def ending_of(path: Path) -> str:
 @contextmanager
 def readable(path: Path) -> Iterator[str]:
     """A name under which SimpleITK finds this file, and the files of voxels that belong to it."""
-    ending = ending_of(path)
+    path, ending = path.absolute(), ending_of(path)
     header = path.read_bytes() if ending in (".mhd", ".nhdr") else b""
     if _is_plain(path) and header.isascii():
-        yield str(path.absolute())
+        yield str(path)
         return
     with scratch_file(ending) as (copy, name):
         if _DATA_FILE.search(header):
@@ -46,8 +46,9 @@ def readable(path: Path) -> Iterator[str]:
 @contextmanager
 def writable(path: Path) -> Iterator[str]:
     """A name for SimpleITK to write to. The file is at `path` afterwards."""
+    path = path.absolute()
     if _is_plain(path):
-        yield str(path.absolute())
+        yield str(path)
         return
     with scratch_file(ending_of(path)) as (copy, name):
         yield name
@@ -56,7 +57,7 @@ def writable(path: Path) -> Iterator[str]:
 
 @contextmanager
 def scratch_file(ending: str) -> Iterator[tuple[Path, str]]:
-    """A place for a temporary file, and SimpleITK's name for it."""
+    """A place for a temporary file, and SimpleITK's name for it. Meanwhile other paths must be absolute."""
     with tempfile.TemporaryDirectory(prefix="ibseg-") as folder:
         path = Path(folder, f"file{ending}")
         if _is_plain(path):
@@ -67,8 +68,7 @@ def scratch_file(ending: str) -> Iterator[tuple[Path, str]]:
 
 
 def _is_plain(path: Path) -> bool:
-    text = str(path.absolute())
-    return text.isascii() and len(text) <= _LONGEST
+    return str(path).isascii() and len(str(path)) <= _LONGEST
 
 
 def _with_copied_data(header: bytes, folder: Path, scratch: Path) -> bytes:

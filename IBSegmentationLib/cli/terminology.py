@@ -10,11 +10,12 @@ _TISSUE = "SCT^85756007^Tissue"
 
 
 def entry_of(segment: Dataset) -> str:
-    """The entry for an item of a SEG's SegmentSequence. It is empty if the item has no type."""
+    """The entry for an item of a SEG's segments or of a structure set's observations; empty if it has no type."""
     category, kind, region = (
         _first(segment, f"{name}Sequence")
         for name in ("SegmentedPropertyCategoryCode", "SegmentedPropertyTypeCode", "AnatomicRegion")
     )
+    kind = kind or _first(segment, "RTROIIdentificationCodeSequence")
     if not (category and kind):
         return ""
     # Older files have the modifiers beside the codes, not within them.

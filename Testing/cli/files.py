@@ -6,6 +6,7 @@ import SimpleITK as sitk
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 from scipy.spatial.transform import Rotation
 
+ABSENT = object()
 FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])
 OBLIQUE = np.eye(4)
 OBLIQUE[:3, :3] = Rotation.from_euler("xyz", (12, -8, 30), degrees=True).as_matrix() * (0.8, 1.1, 2.5)
@@ -48,6 +49,8 @@ def save_dicom(path, pixels, **attributes):
         "SOPClassUID": CTImageStorage,
         "SOPInstanceUID": generate_uid(),
         "SeriesInstanceUID": "1.2.3.1",
+        "StudyInstanceUID": "1.2.3",
+        "FrameOfReferenceUID": "1.2.4",
         "SeriesNumber": 1,
         "Modality": "CT",
         "PatientName": "Secret^Name",
@@ -62,7 +65,7 @@ def save_dicom(path, pixels, **attributes):
         "PixelRepresentation": 1,
         "PixelData": pixels.astype("<i2").tobytes(),
     }
-    file = dataset(**usual | attributes)
+    file = dataset(**{key: value for key, value in (usual | attributes).items() if value is not ABSENT})
     file.file_meta = pydicom.dataset.FileMetaDataset()
     file.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     file.save_as(path, enforce_file_format=True)
@@ -82,7 +85,7 @@ def placement(ijk_to_ras, k):
 
 def save_series(folder, voxels, ijk_to_ras=OBLIQUE, *, at=None, first_number=1, **attributes):
     """One file for each slice. Neither the names nor the instance numbers follow the positions."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     shuffled = np.random.default_rng(1).permutation(len(voxels)) + first_number
     return [
         save_dicom(folder / f"IM{number}", pixels, InstanceNumber=int(number), **placement(ijk_to_ras, k) | attributes)

@@ -68,7 +68,8 @@ def test_dicom_values_agree_with_pydicom(awkward):
     def read(name):
         return read_scan(Source(awkward / "pydicom" / name)).voxels
 
-    assert_array_equal(read("693_J2KR.dcm")[0], pydicom.dcmread(awkward / "pydicom/693_UNCR.dcm").pixel_array - 1024)
+    stored = pydicom.dcmread(awkward / "pydicom/693_UNCR.dcm").pixel_array
+    assert_array_equal(read("693_J2KR.dcm")[0], np.where(stored == -2000, np.nan, stored - 1024))
     big_endian = "emri_small_big_endian.dcm"
     assert_array_equal(read(big_endian), pydicom.dcmread(awkward / "pydicom" / big_endian).pixel_array)
 

@@ -1,6 +1,3 @@
-import os
-import sys
-
 import nibabel
 import numpy as np
 import pytest
@@ -184,13 +181,6 @@ def test_a_header_that_claims_a_trillion_voxels(tmp_path):
     for path in (nrrd, tmp_path / "a.nii"):
         with pytest.raises(InputError, match="claims 10000 x 10000 x 10000"):
             read(path)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
-def test_a_name_that_is_not_utf8(tmp_path):
-    path = save(tmp_path / "a.nrrd", RAMP).rename(tmp_path / os.fsdecode(b"M\xfcller.nrrd"))
-    with pytest.raises(InputError, match="Rename"):
-        read(path)
 
 
 def test_mask_values_of_a_labelmap(tmp_path):

@@ -3,56 +3,103 @@
 import gzip
 import math
 import os
+from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from ...errors import InputError
 from ...notes import Note
 from ...volumes import FLIP_RAS_LPS
+from ..itk_paths import ending_of
+from .formats import GZIP
 from .source import FileVolume, Source, is_sheared
 
 _SCANNER_CODE = 1
 _MILLIMETRES_IN = {1: 1000.0, 3: 0.001}  # The codes for metres and micrometres.
+_CIFTI_INTENTS = range(3000, 3100)
+_PLACEMENT = (
+    "qform_code quatern_b quatern_c quatern_d qoffset_x qoffset_y qoffset_z sform_code srow_x srow_y srow_z "
+    "pixdim xyzt_units"
+)
 
 
 def read_nifti(source: Source) -> FileVolume:
-    name = source.path.name.lower()
-    if not name.endswith((".nii", ".nii.gz")):
-        return _contents(nibabel.load(source.path, mmap=False), source)
-    with gzip.open(source.path) if name.endswith(".gz") else source.path.open("rb") as file:
-        is_version_2 = nibabel.Nifti2Header.may_contain_header(file.read(nibabel.Nifti2Header.sizeof_hdr))
-        file.seek(0)
-        kind = nibabel.Nifti2Image if is_version_2 else nibabel.Nifti1Image
-        contents = _contents(kind.from_file_map(kind.make_file_map({"image": file}), mmap=False), source)
+    header_path, voxel_path = _files_of(source.path)
+    with _opened(header_path) as file:
+        start = file.read(nibabel.Nifti2Header.sizeof_hdr)
+    kind = next(
+        (each for each in (nibabel.Nifti2Header, nibabel.Nifti1Header) if each.may_contain_header(start)),
+        nibabel.Nifti1Header if header_path == voxel_path else nibabel.Spm2AnalyzeHeader,
+    )
+    # nibabel mends some fields as it checks them, and other programs go by what was written.
+    written = kind(start[: kind.sizeof_hdr], check=False)
+    header = written.copy()
+    if header_path == voxel_path and header["vox_offset"] < kind.single_vox_offset:
+        header["vox_offset"] = kind.single_vox_offset
+    header.check_fix()
+    if isinstance(header, nibabel.Nifti1Header) and header["intent_code"] in _CIFTI_INTENTS:
+        raise InputError(f"{source.path} is a CIFTI file, which holds values on a surface. Give a volume.")
+    with _opened(voxel_path) as file:
+        voxels = chosen_volume(nibabel.arrayproxy.ArrayProxy(file, header, mmap=False), source)
         file.seek(0, os.SEEK_END)  # gzip compares its checksum only on reaching the end.
-    return contents
+    if isinstance(header, nibabel.Nifti1Header):
+        return _placed(voxels, header, written, source.path.name)
+    from .itk import placement_of
+
+    note = f"{source.path.name} is an Analyze file, which does not record left and right reliably."
+    return FileVolume(voxels, placement_of(header_path), notes=(Note(note),), has_orientation=False)
 
 
-def _contents(image: Any, source: Source) -> FileVolume:
-    size = (*image.shape, 1, 1)[:3]
-    source.check_size(size)
-    frames = image.shape[3:]
+def chosen_volume(proxy: Any, source: Source) -> np.ndarray:
+    """From one of nibabel's arrays, whose axes are i, j, k and then the frames."""
+    size = (*proxy.shape, 1, 1)[:3]
+    source.check_size([int(length) for length in size])
+    frames = proxy.shape[3:]
     frame = np.unravel_index(source.chosen_frame(math.prod(frames)), frames, order="F") if frames else ()
-    voxels = np.asarray(image.dataobj[(..., *map(int, frame))]).reshape(size, order="F").T
+    voxels = np.asarray(proxy[(..., *map(int, frame))]).reshape(size, order="F").T
     if voxels.dtype.names:
         voxels = structured_to_unstructured(voxels)
-    voxels = voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
-    if not isinstance(image.header, nibabel.Nifti1Header):
-        from ...volumes.itk import geometry_of
-        from .itk import header_of
+    return voxels.astype(voxels.dtype.newbyteorder("="), copy=False)
 
-        note = f"{source.path.name} is an Analyze file, which does not record left and right reliably."
-        return FileVolume(voxels, geometry_of(header_of(source.path)), notes=(Note(note),), has_orientation=False)
-    ijk_to_ras, notes = _placement(image.header, source.path.name)
-    ijk_to_ras[:3] *= _MILLIMETRES_IN.get(int(image.header["xyzt_units"]) & 0b111, 1.0)
+
+def _files_of(path: Path) -> tuple[Path, Path]:
+    """Those with the header and with the voxels."""
+    ending = ending_of(path).removeprefix(".seg")
+    if not ending.startswith((".hdr", ".img")):
+        return path, path
+    stem, other = path.name[: -len(ending)], ".img" if ending.startswith(".hdr") else ".hdr"
+    twins = (path.with_name(stem + each) for name in (other, f"{other}.gz") for each in (name, name.upper()))
+    twin = next(filter(Path.exists, twins), None)
+    if twin is None:
+        raise InputError(f"{path} is half of a pair, and {stem}{other} is missing. Put the two in one folder.")
+    return (path, twin) if other == ".img" else (twin, path)
+
+
+def _opened(path: Path) -> Any:
+    with path.open("rb") as file:
+        is_packed = file.read(2) == GZIP and ending_of(path) != ".img"
+    return gzip.open(path) if is_packed else path.open("rb")
+
+
+def _placed(voxels: np.ndarray, header: Any, written: Any, name: str) -> FileVolume:
+    ijk_to_ras, texts = _placement(header, name)
+    notes = list(map(Note, texts))
+    sizes = written["pixdim"][1:4][: written["dim"][0]]
+    if (sizes < 0).any() and not is_sheared(ijk_to_ras):
+        ijk_to_ras[:3, np.flatnonzero(sizes < 0)] *= -1
+        text = f"{name} has a negative voxel size, which mirrors it in Slicer and here, but not in nibabel."
+        notes.append(Note(f"{text} Check left and right.", "doubt"))
+    ijk_to_ras[:3] *= _MILLIMETRES_IN.get(int(header["xyzt_units"]) & 0b111, 1.0)
     return FileVolume(
         voxels,
         ijk_to_ras,
-        notes=tuple(map(Note, notes)),
-        has_size=len(image.shape) > 2,
-        has_orientation=bool(image.header["qform_code"] or image.header["sform_code"]),
+        notes=tuple(notes),
+        has_size=len(sizes) > 2 and bool(sizes.all()),
+        has_orientation=bool(header["qform_code"] or header["sform_code"]),
+        nifti_placement={key: np.array(written[key]) for key in _PLACEMENT.split()},
     )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from ...notes import Note
 from ...settings import MAX_VOXELS
 from ...volumes import Volume
 from ...volumes.outlines import Outline
+
+# What a file is read for. A control may be a scan or a segmentation.
+Role = Literal["scan", "control", "labels"]
+
+_MOST_LISTED = 12
 
 
 class HeaderQuotingError(InputError):
@@ -37,18 +42,22 @@ class Source:
 
     def how_to_choose(self, option: str) -> str:
         if self.option_prefix is None:
-            return "Save the one you want on its own"
+            return "Give the one you want as a file or folder of its own"
         return f"Choose one with {self.option_prefix}{option}"
 
-    def chosen_frame(self, count: int) -> int:
+    def chosen_frame(self, count: int, names: Sequence[str] = ()) -> int:
         if self.frame is None and count == 1:
             return 0
         if self.frame is not None and 0 <= self.frame < count:
             return self.frame
         if count == 1:
             raise InputError(f"{self.path} is a single volume, so it has no frame {self.frame}.")
+        message = (
+            f"{self.path} has {count} frames or channels, numbered 0 to {count - 1}. {self.how_to_choose('frame')}"
+        )
+        listed = "; ".join(f"{index} ({name})" for index, name in enumerate(names[:_MOST_LISTED]) if name)
         raise InputError(
-            f"{self.path} has {count} frames or channels, numbered 0 to {count - 1}. {self.how_to_choose('frame')}."
+            f"{message}{': ' * bool(listed)}{listed}{'; and so on' * bool(listed and count > _MOST_LISTED)}."
         )
 
     def check_size(self, size: Sequence[int]) -> None:
@@ -105,7 +114,24 @@ class FileVolume(Volume):
                 f"{own_size} and {size}. Save it at the image's size, or as a NRRD file that lies in the right place."
             )
         note = Note(f"{self.name} records no position; it was laid on {image.name} pixel for pixel.")
-        return replace(self, ijk_to_ras=image.ijk_to_ras, notes=self.notes if image.is_picture else (*self.notes, note))
+        return replace(self.placed(image.ijk_to_ras), notes=self.notes if image.is_picture else (*self.notes, note))
+
+    def placed(self, ijk_to_ras: np.ndarray) -> "FileVolume":
+        """Somewhere else than its file says."""
+        layers = {each.layer: replace(each.layer, ijk_to_ras=ijk_to_ras) for each in self.outlines.values()}
+        outlines = {key: replace(each, layer=layers[each.layer]) for key, each in self.outlines.items()}
+        return replace(self, ijk_to_ras=ijk_to_ras, outlines=outlines, nifti_placement=None, dicom=None)
+
+    def in_units_of(self, image: "FileVolume") -> "FileVolume":
+        """Slicer ignores a NRRD file's unit, so what was drawn there on `image` has its numbers but not its unit."""
+        if not image.nrrd_unit or self.nrrd_unit or self.is_picture:
+            return self
+        unit, millimetres = image.nrrd_unit
+        excess = math.log(self.voxel_millilitres / image.voxel_millilitres) / 3
+        if abs(excess) <= abs(excess + math.log(millimetres)):
+            return self
+        note = Note(f"{self.name} names no unit; it was taken to be in {unit}, as {image.name} is.")
+        return replace(self.placed(np.diag([*[millimetres] * 3, 1]) @ self.ijk_to_ras), notes=(*self.notes, note))
 
 
 def is_sheared(ijk_to_ras: np.ndarray) -> bool:

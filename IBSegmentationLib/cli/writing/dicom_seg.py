@@ -2,20 +2,23 @@
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import highdicom
 import numpy as np
 from pydicom import Dataset
-from pydicom.uid import generate_uid
-from pydicom.valuerep import DA, TM
+from pydicom.datadict import keyword_for_tag
+from pydicom.tag import BaseTag
+from pydicom.uid import CTImageStorage, SecondaryCaptureImageStorage, generate_uid
+from pydicom.valuerep import DA, TM, format_number_as_ds
 
 from ... import __version__
+from ...errors import InputError
 from ...volumes import FLIP_RAS_LPS, TERMINOLOGY
 from ...volumes.segments import Segment
-from ..reading.source import FileVolume, HeaderQuotingError
+from ..reading.source import DicomOrigin, FileVolume, HeaderQuotingError
 from ..terminology import codes_of, long_string
 from .nrrd import Layer
 
@@ -36,17 +39,21 @@ _MAY_BE_EMPTY: dict[str, Any] = {
 def write_dicom_seg(layers: Sequence[Layer], path: Path, scan: FileVolume) -> None:
     """A binary SEG, which every viewer opens. Its segments are numbered from 1, in the order given."""
     assert scan.dicom
+    if not scan.has_orientation and scan.shape[0] > 1:
+        raise InputError(
+            f"{scan.name} does not say where its slices lie, as a DICOM SEG must. Write a .seg.nrrd instead."
+        )
     segments = [segment for _, own in layers for segment in own]
     with warnings.catch_warnings(action="ignore"):  # They quote the patient's name.
         try:
-            # highdicom reads no more than the identifiers of the other files.
-            first, *others = {id(header): header for header in scan.dicom.headers}.values()
+            sources = _stand_ins(scan)
             made = highdicom.seg.Segmentation(
+                source_images=sources,
                 pixel_array=_pixels(layers),
                 segmentation_type="BINARY",
                 segment_descriptions=[_description(number, segment) for number, segment in enumerate(segments, 1)],
                 series_instance_uid=generate_uid(None),
-                series_number=_SERIES_OFFSET + abs(int(first.get("SeriesNumber") or 0)) % 10**9,
+                series_number=_SERIES_OFFSET + abs(int(scan.dicom.headers[0].get("SeriesNumber") or 0)) % 10**9,
                 series_description=_NAME,
                 sop_instance_uid=generate_uid(None),
                 instance_number=1,
@@ -56,8 +63,10 @@ def write_dicom_seg(layers: Sequence[Layer], path: Path, scan: FileVolume) -> No
                 device_serial_number="0",
                 content_label="IBSEGMENTATION",
                 specific_character_set=_UTF8,
-                **_sources([_completed(first), *others], scan),
             )
+            _refer_to_source(made, sources, scan.dicom)
+            if not scan.has_orientation:
+                made.PatientOrientation = scan.dicom.headers[0].get("PatientOrientation")
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             problem = f"The headers of {scan.name} lack what a DICOM SEG must refer to"
             way_out = "Write a .seg.nrrd instead."
@@ -93,34 +102,61 @@ def _description(number: int, segment: Segment) -> Any:
     )
 
 
-def _completed(header: Dataset) -> Dataset:
-    header = copy.deepcopy(header)
-    header.decode()  # Its text is written again in UTF-8.
+def _stand_ins(scan: FileVolume) -> list[Dataset]:
+    """A plain image for each slice, with the patient and the study in the first.
+
+    highdicom takes neither slices whose directions differ by rounding, nor some of a file's frames.
+    """
+    assert scan.dicom
+    real = scan.dicom.headers[0]
+    first = Dataset({tag: copy.deepcopy(real[tag]) for tag in real.keys() if _is_handed_on(tag)})  # noqa: SIM118
+    first.decode()  # Its text is written again in UTF-8.
     for keyword, parse in _MAY_BE_EMPTY.items():
         try:
-            parse(str(header[keyword].value or ""))
+            parse(str(first[keyword].value or ""))
         except (KeyError, ValueError):
-            setattr(header, keyword, "")
-    return header
-
-
-def _sources(headers: list[Dataset], scan: FileVolume) -> dict[str, Any]:
-    """The images to refer to, and where the slices lie."""
-    if not scan.has_orientation:
-        return {"source_images": headers}
+            setattr(first, keyword, "")
     ijk_to_lps = FLIP_RAS_LPS @ scan.ijk_to_ras
     _, height, width = scan.spacing
     cosines = ijk_to_lps[:3, :2].T / [[width], [height]]
-    gap = abs(np.cross(*cosines) @ ijk_to_lps[:3, 2])
-    measures = {"pixel_measures": highdicom.PixelMeasuresSequence((height, width), gap, gap)}
-    if "NumberOfFrames" not in headers[0] and "SliceThickness" in headers[0] and headers[0].SliceThickness:
-        return {"source_images": headers}
-    return measures | {
-        "source_images": headers[:1] if "NumberOfFrames" in headers[0] else headers,
-        "further_source_images": headers[1:] if "NumberOfFrames" in headers[0] else None,
-        "plane_orientation": highdicom.PlaneOrientationSequence("PATIENT", cosines.ravel().tolist()),
-        "plane_positions": [
-            highdicom.PlanePositionSequence("PATIENT", (ijk_to_lps @ (0, 0, k, 1))[:3].tolist())
-            for k in range(scan.shape[0])
-        ],
-    }
+    (gap,) = _decimals([abs(np.cross(*cosines) @ ijk_to_lps[:3, 2])])
+    images = [first, *(Dataset() for _ in range(1, scan.shape[0]))]
+    for k, image in enumerate(images):
+        image.SOPInstanceUID, image.SOPClassUID = generate_uid(None), SecondaryCaptureImageStorage
+        image.StudyInstanceUID, image.SeriesInstanceUID = real.StudyInstanceUID, real.SeriesInstanceUID
+        image.Rows, image.Columns = scan.shape[1:]
+        image.PixelSpacing = _decimals([height, width])
+        if scan.has_orientation:
+            image.SOPClassUID, image.FrameOfReferenceUID = CTImageStorage, real.FrameOfReferenceUID
+            image.ImageOrientationPatient = _decimals(cosines.ravel())
+            image.ImagePositionPatient = _decimals((ijk_to_lps @ (0, 0, k, 1))[:3])
+            image.SliceThickness = image.SpacingBetweenSlices = gap
+    return images
+
+
+def _is_handed_on(tag: BaseTag) -> bool:
+    """The groups that highdicom takes the patient and the study from, and whether the images were lossy."""
+    return tag.group in (0x08, 0x10, 0x12, 0x32, 0x38) or keyword_for_tag(tag).startswith(("Study", "LossyImage"))
+
+
+def _decimals(values: Iterable[float]) -> list[str]:
+    return [format_number_as_ds(float(value)) for value in values]
+
+
+def _refer_to_source(made: Dataset, stand_ins: Sequence[Dataset], origin: DicomOrigin) -> None:
+    """Put the real images in the place of their stand-ins."""
+    real = dict(
+        zip((each.SOPInstanceUID for each in stand_ins), zip(origin.headers, origin.frames, strict=True), strict=True)
+    )
+    lists = [made.SourceImageSequence, made.ReferencedSeriesSequence[0].ReferencedInstanceSequence]
+    of_frames = [
+        groups.DerivationImageSequence[0].SourceImageSequence for groups in made.PerFrameFunctionalGroupsSequence
+    ]
+    for items in (*lists, *of_frames):
+        for item in (item for item in items if item.ReferencedSOPInstanceUID in real):
+            header, frame = real[item.ReferencedSOPInstanceUID]
+            item.ReferencedSOPInstanceUID, item.ReferencedSOPClassUID = header.SOPInstanceUID, header.SOPClassUID
+            if "PurposeOfReferenceCodeSequence" in item and int(header.get("NumberOfFrames") or 1) > 1:
+                item.ReferencedFrameNumber = frame + 1
+    for items in lists:
+        items[:] = {item.ReferencedSOPInstanceUID: item for item in items}.values()

@@ -1,0 +1,28 @@
+"""Reads DICOM: a series of images, a SEG or an RT structure set."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ....errors import InputError
+from ..source import FileVolume, Role, Source
+from .files import chosen_series
+from .scans import read_series
+from .segments import read_segments
+from .structures import read_structures
+
+
+def read_dicom(source: Source, paths: Sequence[Path], role: Role, image: FileVolume | None) -> FileVolume | None:
+    """None if these files, which are those of the source, hold nothing to read."""
+    files = chosen_series(source, paths, role == "labels")
+    if not files:
+        return None
+    if not files[0].outlines_kind:
+        return read_series(source, files, role == "labels")
+    if role == "scan":
+        raise InputError(
+            f"{source.path} is {files[0].outlines_kind}, not a scan. Give the series that it was drawn on as the "
+            "image, and this as the mask or the control."
+        )
+    source.chosen_frame(1)
+    read = read_segments if "SegmentSequence" in files[0].header else read_structures
+    return read(source, files[0], image)

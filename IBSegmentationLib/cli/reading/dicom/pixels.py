@@ -1,0 +1,121 @@
+"""The values of DICOM frames."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
+
+from ....errors import InputError
+from ...itk_paths import scratch_file
+from .files import DicomFile, damaged
+
+# pydicom has no decoder of its own for these, and SimpleITK has.
+_BY_ITK = {
+    uid.JPEGExtended12Bit,
+    uid.JPEGLossless,
+    uid.JPEGLosslessSV1,
+    uid.HTJ2KLossless,
+    uid.HTJ2KLosslessRPCL,
+    uid.HTJ2K,
+}
+_BY_PYDICOM = {
+    *uid.UncompressedTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    *(uid.RLELossless, uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEG2000),
+}
+_PIXEL_DESCRIPTION = (
+    "Rows Columns NumberOfFrames SamplesPerPixel PlanarConfiguration PhotometricInterpretation "
+    "BitsAllocated BitsStored HighBit PixelRepresentation PixelData"
+)
+_PLAIN_SYNTAXES = {
+    (True, True): uid.ImplicitVRLittleEndian,
+    (False, True): uid.ExplicitVRLittleEndian,
+    (False, False): uid.ExplicitVRBigEndian,
+}
+
+
+def stored_frames(file: DicomFile, frames: Sequence[int]) -> Iterator[np.ndarray]:
+    """As the file holds them, one at a time. The file's header is left without its pixels."""
+    header = file.header
+    if not header.file_meta.get("TransferSyntaxUID"):  # A file with no preamble.
+        header.file_meta.TransferSyntaxUID = _PLAIN_SYNTAXES[header.original_encoding]  # type: ignore[index]
+    syntax = header.file_meta.TransferSyntaxUID
+    if syntax not in _BY_ITK | _BY_PYDICOM:
+        raise InputError(f"{file.path} is encoded as '{syntax.name}', which is not read. Export it uncompressed.")
+    with _decoding(file):
+        if syntax in _BY_ITK:
+            yield from _decoded_by_itk(file)[list(frames)]
+        elif header.BitsAllocated == 1 and not syntax.is_compressed:
+            # A frame may begin within a byte, which pydicom allows for only when it unpacks them all at once.
+            packed, count = np.frombuffer(header.PixelData, np.uint8), header.Rows * header.Columns
+            for first, skipped in (divmod(frame * count, 8) for frame in frames):
+                bits = np.unpackbits(packed[first : first + count // 8 + 2], bitorder="little")
+                yield bits[skipped : skipped + count].reshape(header.Rows, header.Columns)
+        else:
+            yield from (pixel_array(header, index=frame) for frame in frames)
+    for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData"):
+        header.pop(keyword, None)
+
+
+def values_of(file: DicomFile, frame: int, stored: np.ndarray) -> np.ndarray:
+    """In the modality's units, or as colours."""
+    header = file.header
+    if header.get("PhotometricInterpretation") == "PALETTE COLOR":
+        return apply_color_lut(stored, header)
+    if header.get("PhotometricInterpretation") == "MONOCHROME1" and stored.dtype.kind != "f":
+        stored = ~stored if stored.dtype.kind == "i" else 2**header.BitsStored - 1 - stored
+    if header.get("ModalityLUTSequence"):
+        return apply_modality_lut(stored.astype(np.int32), header)
+    slope, intercept = (
+        file.value(frame, "PixelValueTransformationSequence", f"Rescale{key}") for key in ("Slope", "Intercept")
+    )
+    slope, intercept = float(slope or header.get("DoseGridScaling") or 1), float(intercept or 0)
+    if (slope, intercept) == (1, 0) or stored.ndim > 2:
+        return stored.astype(stored.dtype.newbyteorder("="), copy=False)
+    if stored.dtype.kind != "f" and slope.is_integer() and intercept.is_integer():
+        reach = max(-int(stored.min()), int(stored.max()), 1) * abs(slope) + abs(intercept)
+        for dtype in (np.int16, np.int32):
+            if reach <= np.iinfo(dtype).max:
+                return np.asarray(stored, dtype) * int(slope) + int(intercept)
+    return stored.astype(float) * slope + intercept
+
+
+def declared_padding(file: DicomFile, stored: np.ndarray) -> np.ndarray | None:
+    """The pixels that have the header's padding value, or lie in its range."""
+    header = file.header
+    keywords = ["PixelPaddingValue", "PixelPaddingRangeLimit"]
+    if stored.dtype.kind == "f":
+        keywords = [f"{'Double' * (stored.itemsize == 8)}Float{keyword}" for keyword in keywords]
+    ends = [value for value in map(header.get, keywords) if isinstance(value, (int, float))]
+    if not ends or stored.ndim > 2:
+        return None
+    if stored.dtype.kind != "f":  # Writers mix up signed and unsigned here.
+        ends = np.array(ends).astype(np.uint16).astype(np.int16 if stored.dtype.kind == "i" else np.uint16).tolist()
+    return (stored >= min(ends)) & (stored <= max(ends))
+
+
+@contextmanager
+def _decoding(file: DicomFile) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, EOFError, IndexError, KeyError, RuntimeError, StopIteration, ValueError) as error:
+        raise damaged(file.path) from error
+
+
+def _decoded_by_itk(file: DicomFile) -> np.ndarray:
+    """From a copy that holds only the pixels, so that SimpleITK neither rescales nor inverts them."""
+    import SimpleITK as sitk
+
+    header, bare = file.header, pydicom.Dataset()
+    bare.update({header[keyword].tag: header[keyword] for keyword in _PIXEL_DESCRIPTION.split() if keyword in header})
+    if header.get("SamplesPerPixel", 1) == 1:
+        bare.add_new("PhotometricInterpretation", "CS", "MONOCHROME2")
+    bare.SOPClassUID, bare.SOPInstanceUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage, "2.25.1"
+    bare.ensure_file_meta()
+    bare.file_meta.TransferSyntaxUID = header.file_meta.TransferSyntaxUID
+    with scratch_file(".dcm") as (path, name):
+        bare.save_as(path, enforce_file_format=True)
+        return sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO="GDCMImageIO"))

@@ -1,0 +1,134 @@
+"""A series of DICOM images as a volume.
+
+SimpleITK's series reader is not used. It spaces slices evenly whatever their positions, ignores a gantry tilt, and
+casts every slice to the type of the first, although each can have its own rescaling. highdicom's takes no tilt either.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....errors import InputError
+from ....notes import Note
+from ....volumes import FLIP_RAS_LPS
+from ..source import DicomOrigin, FileVolume, Source, is_sheared
+from .files import DicomFile
+from .kinds import stacks_of
+from .pixels import declared_padding, stored_frames, values_of
+from .stacking import placed_slices, stack_geometry
+
+_FILM_KEYWORDS = ("FrameTime", "FrameTimeVector", "AngularViewVector", "TimeSliceVector", "TimeSlotVector")
+
+
+def read_series(source: Source, files: list[DicomFile], wants_labels: bool) -> FileVolume:
+    name = source.path.absolute().name
+    if "MOSAIC" in (files[0].header.get("ImageType") or ()):
+        raise InputError(f"{source.path} holds its slices as a mosaic. Convert it to NIfTI first, as dcm2niix does.")
+    if "TotalPixelMatrixRows" in files[0].header:
+        raise InputError(f"{source.path} is a tiled microscope slide. Export the region that you want as a TIFF.")
+    placed = [piece for file in files for piece in placed_slices(file)]
+    if not placed:
+        return _read_unplaced(source, files, wants_labels)
+    stacks, strays = stacks_of(placed, source.path)
+    strays += sum(file.frame_count for file in files) - len(placed)
+    stack = stacks[source.chosen_frame(len(stacks), [each.name for each in stacks])]
+    slices = stack.slices
+    source.check_size((*slices[0].size, len(slices)))
+    ijk_to_ras = FLIP_RAS_LPS @ stack_geometry(slices, source.path)
+    frames = [(piece.file, piece.frame) for piece in slices]
+    voxels, notes = _voxels(frames, name, wants_labels)
+    if strays:
+        notes.append(
+            Note(
+                f"{strays} of the images in {name} lie outside its stack, as a localiser does, and were left out.",
+                "excluded",
+            )
+        )
+    if stack.name:
+        notes.append(Note(f"Frame {source.frame} of {name} is: {stack.name}.", "chosen"))
+    if any(len(each.slices) > len(slices) and each.slices[0].is_parallel_to(slices[0]) for each in stacks):
+        notes.append(
+            Note(f"Frame {source.frame} of {name} has fewer slices than another. A file may be missing.", "doubt")
+        )
+    if len(slices) == 1 and source.path == files[0].path:
+        notes.append(Note(f"{name} is one slice. To segment its whole series, give the folder."))
+    if is_sheared(ijk_to_ras):
+        notes.append(Note(f"{name} has a gantry tilt; the result lies on the same sheared grid."))
+    has_size = len(slices) > 1 or bool(slices[0].depths)
+    return FileVolume(voxels, ijk_to_ras, notes=tuple(notes), has_size=has_size, dicom=_origin(frames))
+
+
+def _read_unplaced(source: Source, files: list[DicomFile], wants_labels: bool) -> FileVolume:
+    """A picture, a film, or a volume that does not say where it lies."""
+    if len(files) > 1:
+        raise InputError(f"The images in {source.path} have no positions, so they form no volume. Give one file.")
+    (file,), name = files, source.path.absolute().name
+    header = file.header
+    source.check_size((header.Columns, header.Rows, file.frame_count))
+    frames = [(file, frame) for frame in range(file.frame_count)]
+    is_planar = header.get("Modality") == "NM" and not header.get("SpacingBetweenSlices")
+    if is_planar or any(keyword in header for keyword in _FILM_KEYWORDS):
+        frames = [frames[source.chosen_frame(len(frames))]]
+    else:
+        source.chosen_frame(1)
+    voxels, notes = _voxels(frames, name, wants_labels)
+    pixel, gap, thickness = (
+        file.value(0, "PixelMeasuresSequence", key)
+        for key in ("PixelSpacing", "SpacingBetweenSlices", "SliceThickness")
+    )
+    has_size = bool(len(frames) > 1 and pixel and (gap or thickness))
+    height, width = pixel or header.get("ImagerPixelSpacing") or (1, 1)
+    spacing = np.abs(np.array([width or 1, height or 1, gap or thickness or 1, 1], float))
+    if len(frames) > 1:
+        notes.append(Note(f"{name} does not record the position of each slice; they were taken in the file's order."))
+    return FileVolume(
+        voxels,
+        FLIP_RAS_LPS @ np.diag(spacing),
+        notes=tuple(notes),
+        has_size=has_size,
+        has_orientation=False,
+        is_picture=not has_size,
+        dicom=_origin(frames),
+    )
+
+
+def _origin(frames: Sequence[tuple[DicomFile, int]]) -> DicomOrigin:
+    return DicomOrigin([file.header for file, _ in frames], [frame for _, frame in frames])
+
+
+def _voxels(frames: Sequence[tuple[DicomFile, int]], name: str, are_labels: bool) -> tuple[np.ndarray, list[Note]]:
+    """The frames' values, with NaN for padding."""
+    wanted = defaultdict(list)
+    for file, frame in frames:
+        wanted[file].append(frame)
+    values, padding = {}, {}
+    for file, own in wanted.items():
+        for frame, stored in zip(own, stored_frames(file, own), strict=True):
+            values[file, frame] = values_of(file, frame, stored)
+            padding[file, frame] = None if are_labels else declared_padding(file, stored)
+    voxels = np.stack([values.pop(key) for key in frames])
+    padded = {k: inside for k, key in enumerate(frames) if (inside := padding[key]) is not None and inside.any()}
+    if not padded:
+        return voxels, []
+    voxels = voxels.astype(np.result_type(voxels.dtype, np.float32))
+    for k, inside in padded.items():
+        voxels[k][_without_anatomy(inside, voxels[k])] = np.nan
+    return voxels, [Note(f"{name} declares a padding value, which was read as NaN.", "excluded")]
+
+
+def _without_anatomy(padding: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Padding should have a value that no data has, but some scanners declare that of air, or 0 in MR.
+
+    So where the data runs right up to that value, only what is connected to the slice's edge is padding.
+    """
+    own, data = values[padding], values[~padding]
+    if not data.size:
+        return padding
+    lowest, highest = float(data.min()), float(data.max())
+    if max(lowest - float(own.max()), float(own.min()) - highest) > 0.02 * (highest - lowest):
+        return padding
+    from scipy import ndimage
+
+    pieces, _ = ndimage.label(np.pad(padding, 1, constant_values=True))
+    return pieces[1:-1, 1:-1] == pieces[0, 0]
