@@ -58,7 +58,14 @@ class Survey:
         if anatomy == "body":
             return body
         self.check_is_mr()
-        return find_brain(self.channels[0], body, self.spacing, self.name, progress.part(0.2, 1, "Finding the brain"))
+        return find_brain(
+            self.channels[0],
+            body,
+            bool(self._foregrounds),
+            self.spacing,
+            self.name,
+            progress.part(0.2, 1, "Finding the brain"),
+        )
 
     def check_is_mr(self) -> None:
         if self.is_ct:
