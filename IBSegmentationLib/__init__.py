@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from . import metrics
     from .jobs.outlining import Outliner
     from .jobs.tissues import find_mask, find_tissues
+    from .jobs.updating import update_plan
     from .methods import cluster_histogram, cluster_one_sided, co_cluster, split, split_and_merge
     from .registration import register
     from .result import Result
@@ -31,6 +32,7 @@ __all__ = [
     "register",
     "split",
     "split_and_merge",
+    "update_plan",
 ]
 
 _HOMES = {
@@ -39,6 +41,7 @@ _HOMES = {
     "find_mask": ".jobs.tissues",
     "find_tissues": ".jobs.tissues",
     "register": ".registration",
+    "update_plan": ".jobs.updating",
 }
 
 

@@ -1,15 +1,17 @@
-"""Rigid registration that needs no good start, and a quick check of whether two volumes need it."""
+"""Rigid and deformable registration that needs no good start, and a quick check of whether two volumes need it."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .check import AlignmentCheck, check_alignment, worst_alignment
+    from .found import Deformation, Registration
+    from .interface import register, register_volumes
     from .quantising import quantise, quantise_volume
-    from .rigid import Registration, register, register_volumes
 
 __all__ = [
     "AlignmentCheck",
+    "Deformation",
     "Registration",
     "check_alignment",
     "quantise",
@@ -21,6 +23,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("AlignmentCheck", "check_alignment", "worst_alignment"), ".check"),
+    **dict.fromkeys(("Deformation", "Registration"), ".found"),
     **dict.fromkeys(("quantise", "quantise_volume"), ".quantising"),
 }
 
@@ -28,5 +31,5 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the check does not wait for what only registration needs.
     if name in __all__:
-        return getattr(import_module(_HOMES.get(name, ".rigid"), __name__), name)
+        return getattr(import_module(_HOMES.get(name, ".interface"), __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

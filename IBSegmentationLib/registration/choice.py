@@ -33,7 +33,8 @@ class Choice:
         return self.support.is_firm and not self.has_rival and not self.mirrored
 
 
-def choose_pose(pair: Pair, progress: Progress) -> Choice:
+def choose_pose(pair: Pair, progress: Progress, roughly: bool = False) -> Choice:
+    """`roughly` is content with a pose that the parts are near to, as they are in a deformed body."""
     start = np.eye(4)
     finisher = Finisher(pair)
     finished = np.empty((0, 4, 4))
@@ -43,7 +44,9 @@ def choose_pose(pair: Pair, progress: Progress) -> Choice:
             finished = np.concatenate([finished, _finish(pair, finisher, found, part.part(0.6, 0.9, "Refining"))])
         choice = _best(pair, finished, part.part(0.9, 1, "Checking"))
         # A nearly symmetric body gets fair support when turned over, so anything short of plain is searched again.
-        if choice.confident and choice.support.is_plain and degrees(choice.pose) <= THOROUGH.turn:
+        plain = choice.confident and choice.support.is_plain
+        will_do = roughly and choice.support.is_fair and not choice.has_rival
+        if (plain or will_do) and degrees(choice.pose) <= THOROUGH.turn:
             break
     if choice.support.is_plausible:
         choice = replace(

@@ -39,6 +39,10 @@ class Support:
         return 2 * self.exact >= PARTS and 8 * self.near >= 7 * PARTS
 
     @property
+    def is_fair(self) -> bool:
+        return 4 * self.near >= 3 * PARTS
+
+    @property
     def is_plausible(self) -> bool:
         return 2 * self.near >= PARTS
 

@@ -18,7 +18,7 @@ def geometry_of(image: sitk.Image | sitk.ImageFileReader) -> np.ndarray:
 
 
 def as_image(voxels: np.ndarray, ijk_to_world: np.ndarray, dimension: int) -> sitk.Image:
-    image = sitk.GetImageFromArray(voxels if dimension == 3 else voxels[0], isVector=False)
+    image = sitk.GetImageFromArray(voxels if dimension == 3 else voxels[0], isVector=voxels.ndim > 3)
     axes = ijk_to_world[:dimension, :dimension]
     spacing = np.linalg.norm(axes, axis=0)
     image.SetSpacing(spacing.tolist())

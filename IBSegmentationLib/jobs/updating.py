@@ -1,0 +1,257 @@
+"""Updating a preoperative plan on a scan taken during or after the operation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from .. import __version__
+from ..arrays.blocks import distinct
+from ..arrays.shapes import grown, shrunk
+from ..errors import InputError
+from ..image.scan import bounding_box
+from ..notes import Note
+from ..progress import Callback, Progress
+from ..registration import Registration
+from ..registration.deformable import MOST_VOXELS, concluded, overlaid
+from ..registration.images import as_volume
+from ..registration.rigid import read_levels
+from ..volumes import TERMINOLOGY, Category, Volume
+from ..volumes.outlines import Outline
+from ..volumes.segments import FORMAT_VERSION, MAX_SEGMENTS, TAG_PREFIX, Segment, label_colour
+from .surgery.anatomy import find_anatomy
+from .surgery.carrying import Carrier
+from .surgery.rounds import Findings, find
+
+CAVITY = Category("Cavity", (0.0, 200 / 255, 1.0))
+RESIDUAL = Category("Residual tumour", (1.0, 40 / 255, 40 / 255))
+_SLIVER_MM = 1.8
+_NAMES = ("the new scan", "the preoperative scan")
+
+
+@dataclass(frozen=True, eq=False)
+class UpdatedSegment:
+    """A segment on the new scan: where `layer`, on that scan's grid, has the value `segment.label`.
+
+    Segments that do not overlap may share a layer. `segment.tags` holds the terminology. `planned` is the plan's
+    outline that it comes from, and None for the cavity and the residual tumour, which have no volume before.
+    """
+
+    segment: Segment
+    layer: Volume
+    millilitres: float
+    millilitres_before: float | None = None
+    planned: Outline | None = None
+
+    @property
+    def voxels(self) -> np.ndarray:
+        return self.layer.voxels == self.segment.label
+
+
+@dataclass(frozen=True, eq=False)
+class PlanUpdate:
+    """What has become of a plan.
+
+    Attributes
+    ----------
+    carried
+        Each segment of the plan, in its order, less what was removed. One that is gone is empty.
+    cavity_segment, residual_segment
+        The cavity, which may be empty, and what is left of the tumour, which is None if none was chosen.
+    tumour_segment
+        The tumour among `carried`, or None.
+    extent_of_resection
+        The share of the tumour's volume that is gone, from 0 to 1. None without a tumour or where it cannot be told.
+    registration
+        From the new scan, as the fixed one, to the preoperative one.
+    confident
+        Whether the registration is to be trusted. If not, a note of the kind "doubt" says why.
+    """
+
+    carried: tuple[UpdatedSegment, ...]
+    cavity_segment: UpdatedSegment
+    residual_segment: UpdatedSegment | None
+    tumour_segment: UpdatedSegment | None
+    extent_of_resection: float | None
+    registration: Registration
+    confident: bool
+    notes: tuple[Note, ...]
+
+    @property
+    def segments(self) -> tuple[UpdatedSegment, ...]:
+        return (*self.carried, self.cavity_segment, *filter(None, [self.residual_segment]))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The carried segments under their values in the plan. Where they overlap, the later one counts."""
+        values = [each.planned.label for each in self.carried if each.planned is not None]
+        labels = np.zeros(self.cavity_segment.layer.shape, np.min_scalar_type(max(values, default=0)))
+        for each, value in zip(self.carried, values, strict=True):
+            labels[each.voxels] = value
+        return labels
+
+    @property
+    def cavity(self) -> np.ndarray:
+        return self.cavity_segment.voxels
+
+    @property
+    def residual(self) -> np.ndarray:
+        """All false if no tumour was chosen."""
+        left = self.residual_segment
+        return np.zeros(self.cavity_segment.layer.shape, bool) if left is None else left.voxels
+
+    @property
+    def transform(self) -> sitk.Transform:
+        """From points of the new scan to points of the preoperative one, in LPS."""
+        return self.registration.transform
+
+    @property
+    def largest_shift(self) -> float:
+        """In millimetres, apart from the move of the whole head."""
+        assert self.registration.deformation is not None
+        return self.registration.deformation.largest_shift
+
+
+def update_plan(
+    new: sitk.Image,
+    preoperative: sitk.Image,
+    plan: sitk.Image | None = None,
+    tumour: int | None = None,
+    *,
+    progress: Callback | None = None,
+) -> PlanUpdate:
+    """Follows the brain shift between two scans of a head, carries the plan over, and finds what was removed.
+
+    `plan` is a labelmap that lines up with the preoperative scan, on any grid, and `tumour` one of its values.
+
+    >>> update = ib.update_plan(intraoperative, preoperative, plan, tumour=1)  # doctest: +SKIP
+    >>> update.extent_of_resection, update.cavity.sum()  # doctest: +SKIP
+    """
+    outlines = {} if plan is None else _outlines_of(as_volume(plan, "the plan"))
+    if tumour is not None and tumour not in outlines:
+        found = "no plan was given" if plan is None else f"the plan has {', '.join(map(str, outlines)) or 'none'}"
+        raise InputError(f"{{tumour}} must be one of the plan's values, but it is {tumour!r} and {found}.", "tumour")
+    return update_volumes(
+        as_volume(new, _NAMES[0]),
+        as_volume(preoperative, _NAMES[1]),
+        list(outlines.values()),
+        None if tumour is None else outlines[tumour],
+        progress=progress,
+    )
+
+
+def update_volumes(
+    new: Volume,
+    preoperative: Volume,
+    plan: Sequence[Outline] = (),
+    tumour: Outline | None = None,
+    *,
+    progress: Callback | None = None,
+) -> PlanUpdate:
+    """`update_plan` for volumes. The plan's outlines may overlap and lie on any grids; `tumour` is one of them."""
+    report = Progress(progress)
+    if tumour is not None and tumour not in plan:
+        raise InputError("The tumour must be one of the plan's segments.")
+    if tumour is not None and not (tumour.layer.voxels == tumour.label).any():
+        raise InputError(f'The segment "{tumour.category.name}" is empty, so it cannot be the tumour.')
+    *levels, notes = read_levels(new, preoperative, None, None, MOST_VOXELS, report.part(0, 0.05), _NAMES)
+    overlay = overlaid(levels[0], levels[1], np.eye(4), report.part(0.05, 0.25))
+    anatomy = find_anatomy(overlay, tumour, report.part(0.25, 0.35, "Finding the brain"))
+    overlay = anatomy.overlay
+    findings = find(overlay, anatomy.parts, report.part(0.35, 0.9))
+    registration = concluded(overlay, findings.field, findings.verdict)
+
+    carrying = report.part(0.9, 1, "Carrying the plan")
+    carrying(0)
+    still = Carrier.onto(new)
+    cavity = np.zeros(new.shape, bool)
+    if findings.cavity is not None:
+        shares = Volume(findings.cavity.shares, overlay.frame_to_ras @ findings.cavity.grid.ijk_to_frame)
+        cavity = still.above_half(shares, carrying.part(0, 0.2))
+    carrier = still.through(registration.to_moving) if plan else still
+    carried = _carried(plan, tumour, new, carrier, cavity, carrying.part(0.2, 1))
+    left = None if tumour is None else carried[plan.index(tumour)]
+    found = cavity.astype(np.uint8)
+    if left is not None:
+        found[left.voxels] = 2
+    layer = _on_grid_of(new, found)
+    doubts = [*_doubts(findings, registration), *anatomy.notes]
+    extent = None
+    if left is not None and left.millilitres_before and not doubts:
+        extent = max(1 - carrier.source_millilitres(left.voxels) / left.millilitres_before, 0.0)
+    cavity_segment = UpdatedSegment(_segment("Cavity", 1, CAVITY), layer, _millilitres(new, cavity))
+    residual = None if left is None else UpdatedSegment(_segment("Residual", 2, RESIDUAL), layer, left.millilitres)
+    carrying(1)
+    notes = [*registration.notes, *(each for each in doubts if each not in registration.notes), *notes]
+    return PlanUpdate(carried, cavity_segment, residual, left, extent, registration, not doubts, tuple(notes))
+
+
+def _doubts(findings: Findings, registration: Registration) -> list[Note]:
+    return [note for note in registration.notes if note.kind == "doubt"]
+
+
+def _outlines_of(plan: Volume) -> dict[int, Outline]:
+    values = distinct(plan.voxels[plan.voxels != 0])
+    if plan.voxels.ndim > 3 or len(values) > MAX_SEGMENTS or not ((values > 0) & (values % 1 == 0)).all():
+        raise InputError(
+            f"The plan must be a labelmap: 0, and a positive whole number for each of up to {MAX_SEGMENTS} segments."
+        )
+    # A copy, since the result outlives the image.
+    layer = replace(plan, voxels=plan.voxels.astype(np.min_scalar_type(int(values.max(initial=0)))))
+    return {value: Outline(Category(f"Label {value}", label_colour(value)), layer, value) for value in map(int, values)}
+
+
+def _carried(
+    plan: Sequence[Outline],
+    tumour: Outline | None,
+    new: Volume,
+    carrier: Carrier,
+    cavity: np.ndarray,
+    progress: Progress,
+) -> tuple[UpdatedSegment, ...]:
+    sources = list(dict.fromkeys(outline.layer for outline in plan))
+    carried: dict[Outline, UpdatedSegment] = {}
+    for done, source in enumerate(sources):
+        voxels = carrier.labels(source, progress.part(done / len(sources), (done + 1) / len(sources)))
+        voxels[cavity] = 0
+        if tumour is not None and tumour.layer is source:
+            voxels[_slivers(voxels == tumour.label, cavity, new.spacing)] = 0
+        layer = _on_grid_of(new, voxels)
+        for number, outline in enumerate(plan, 1):
+            if outline.layer is source:
+                before, after = (_millilitres(each, each.voxels == outline.label) for each in (source, layer))
+                segment = _segment(f"Plan_{number}", outline.label, outline.category)
+                carried[outline] = UpdatedSegment(segment, layer, after, before, outline)
+    return tuple(carried[outline] for outline in plan)
+
+
+def _slivers(left: np.ndarray, cavity: np.ndarray, spacing: Sequence[float]) -> np.ndarray:
+    """What of the carried tumour lines the cavity more thinly than the registration can vouch for."""
+    slivers = np.zeros_like(left)
+    if left.any() and cavity.any():
+        box = tuple(slice(max(part.start - 3, 0), part.stop + 3) for part in bounding_box(left))
+        steps = np.array(spacing) / np.maximum(1.01 * np.array(spacing), _SLIVER_MM)
+        thick = left[box] & ~grown(cavity[box], steps, 1)
+        thick &= grown(shrunk(left[box], steps, 0.6), steps, 2) | ~grown(cavity[box], steps, 2)
+        slivers[box] = left[box] & ~grown(thick, steps, 1.2)
+    return slivers
+
+
+def _on_grid_of(scan: Volume, voxels: np.ndarray) -> Volume:
+    return Volume(voxels, scan.ijk_to_ras, warp=scan.warp)
+
+
+def _millilitres(grid: Volume, where: np.ndarray) -> float:
+    return int(np.count_nonzero(where)) * grid.voxel_millilitres
+
+
+def _segment(key: str, label: int, category: Category) -> Segment:
+    tags = {
+        f"{TAG_PREFIX}method": "update-plan",
+        f"{TAG_PREFIX}version": __version__,
+        f"{TAG_PREFIX}format": str(FORMAT_VERSION),
+    }
+    if category.terminology:
+        tags[TERMINOLOGY] = category.terminology
+    return Segment(f"IBSegmentation_{key}", label, category.name, category.colour, tags)
