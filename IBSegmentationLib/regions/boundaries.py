@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from ..arrays.blocks import BLOCK, in_parallel, spans
+from ..arrays.blocks import BLOCK, in_parallel, look_up, spans
 from ..image.binning import Bins
 from ..information.tables import dense, joint_counts
 from ..progress import Progress
@@ -26,13 +26,14 @@ _KEPT = 0.25
 
 
 def refine_regions(
-    raw: np.ndarray, count: int, bins: Bins, weights: np.ndarray, rounds: int, progress: Progress
+    raw: np.ndarray, groups: np.ndarray, bins: Bins, weights: np.ndarray, rounds: int, progress: Progress
 ) -> np.ndarray:
-    """`raw` holds regions 1 to `count`, and 0 where nothing is included. `weights` are the neighbours' by axis.
+    """Moves the boundaries between groups of regions, by up to two voxels in a round.
 
-    A boundary moves by up to two voxels in a round.
+    `raw` holds regions from 1 and `groups` the group of each, with 0 in both for what is not included. `weights` are
+    the neighbours' by axis.
     """
-    front = _Front(raw, count, bins, weights)
+    front = _Front(raw, groups, bins, weights)
     for done in range(rounds):
         if not front.advance(progress.part(done / rounds, (done + 1) / rounds)):
             break
@@ -42,10 +43,11 @@ def refine_regions(
 class _Front:
     """The labels, flat and with a margin, and the voxels that may want to change."""
 
-    def __init__(self, raw: np.ndarray, count: int, bins: Bins, weights: np.ndarray) -> None:
+    def __init__(self, raw: np.ndarray, groups: np.ndarray, bins: Bins, weights: np.ndarray) -> None:
         # Odd sides make odd and even indices a checkerboard, whose two colours take turns.
         margins = [(1, 2 - side % 2) if side > 1 else (0, 0) for side in raw.shape]
-        labels = np.pad(raw, margins)
+        self._regions = np.pad(raw, margins).reshape(-1)
+        labels = np.pad(look_up(groups, raw), margins)
         self._shape = labels.shape
         self._inner = tuple(slice(low, low + side) for (low, _), side in zip(margins, raw.shape, strict=True))
         self._labels, self._codes = labels.reshape(-1), np.pad(bins.codes, margins).reshape(-1)
@@ -58,7 +60,10 @@ class _Front:
         self._steps = offsets @ strides
         self._weights = (1 / (offsets**2 @ (1 / np.maximum(weights, 1e-12)))).astype(np.float32)
 
-        self._table = np.pad(dense(joint_counts(raw, bins.codes, (count + 1, bins.count))), ((0, 0), (0, 1)))
+        self._table = np.pad(
+            dense(joint_counts(labels, self._codes, (int(groups.max()) + 1, bins.count))), ((0, 0), (0, 1))
+        )
+        self._table[0] = 0
         self._fewest = np.ceil(_KEPT * self._table.sum(axis=1))
         self._waiting = np.zeros(len(self._labels), bool)
         for step in self._steps[: self._faces][self._steps[: self._faces] > 0]:
@@ -67,7 +72,7 @@ class _Front:
             self._waiting[:-step] |= differ
 
     def labels(self) -> np.ndarray:
-        return np.ascontiguousarray(self._labels.reshape(self._shape)[self._inner])
+        return np.ascontiguousarray(self._regions.reshape(self._shape)[self._inner])
 
     def advance(self, progress: Progress) -> bool:
         """Visits each waiting voxel once, and says whether enough moved to go on."""
@@ -131,7 +136,8 @@ class _Front:
         codes, cells = self._codes[voxels], self._table.reshape(-1)
         np.add.at(cells, regions.astype(np.intp) * self._table.shape[1] + codes, 1)
         np.add.at(cells, own.astype(np.intp) * self._table.shape[1] + codes, -1)
-        self._labels[voxels] = regions
+        side = (self._around(self._labels, voxels, self._steps[: self._faces]) == regions).argmax(axis=0)
+        self._labels[voxels], self._regions[voxels] = regions, self._regions[voxels + self._steps[side]]
         for step in self._steps[: self._faces]:
             self._waiting[voxels + step] = True
         return len(voxels)

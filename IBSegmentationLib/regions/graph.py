@@ -3,16 +3,20 @@
 import numpy as np
 from scipy import sparse
 
-from ..arrays.blocks import BLOCK, distinct, in_parallel, spans
+from ..arrays.blocks import BLOCK, distinct, firsts, in_parallel, spans
 from ..arrays.runs import Runs, components
 from ..information.tables import Table, dense
 from ..progress import Progress
 
 Edges = tuple[np.ndarray, np.ndarray]
+# Edges, and the area of the boundary that each stands for.
+Contacts = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 # A separate piece of the mask is an island when it has less than this share of the largest piece's voxels.
 _ISLAND_SHARE = 0.05
 _HOSTS = 1024
+# The area that pieces which do not touch are said to share.
+_NO_AREA = 1e-20
 
 
 def adjacent(boxes: np.ndarray, count: int, progress: Progress) -> Edges:
@@ -39,6 +43,24 @@ def simplified(first: np.ndarray, second: np.ndarray, count: int) -> Edges:
     return _unpacked(_packed(first[first != second], second[first != second], count), count)
 
 
+def pooled(first: np.ndarray, second: np.ndarray, areas: np.ndarray, count: int) -> Contacts:
+    """Without loops, and with repeats added up."""
+    apart = np.flatnonzero(first != second)
+    packed, shift = _packed(first.take(apart), second.take(apart), count), len(first).bit_length()
+    if 2 * count.bit_length() + shift < 64:
+        # Sorting values is several times quicker than sorting by them.
+        keys = packed.astype(np.int64) << shift | apart
+        keys.sort()
+        packed, order = keys >> shift, keys & (1 << shift) - 1
+    else:
+        order = np.argsort(packed, kind="stable")
+        packed, order = packed[order], apart[order]
+    starts = firsts(packed)
+    packed = packed.take(starts)
+    lower = packed // count
+    return lower, packed - lower * count, np.add.reduceat(areas.take(order), starts)
+
+
 def _packed(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
     dtype = np.uint32 if count < 2**16 else np.int64
     return np.minimum(first, second).astype(dtype) * dtype(count) + np.maximum(first, second).astype(dtype)
@@ -49,18 +71,18 @@ def _unpacked(packed: np.ndarray, count: int) -> Edges:
     return first.astype(np.int32), second.astype(np.int32)
 
 
-def connect_pieces(table: Table, edges: Edges) -> tuple[np.ndarray, Edges]:
+def connect_pieces(table: Table, contacts: Contacts) -> tuple[np.ndarray, Contacts]:
     """Ties each box outside the mask's largest piece to the large box in it that is most like it.
 
     Islands are joined to that box outright, so that they never use up the count. Boxes of larger pieces only become
-    its neighbours. Returns each box's new number, and the edges between those.
+    its neighbours. Returns each box's new number, and the contacts between those.
     """
     count, sizes = table.shape[0], table.sum(axis=1)
-    piece = components(*edges, count)
+    piece = components(*contacts[:2], count)
     piece_sizes = np.bincount(piece, sizes)
     apart = np.flatnonzero(piece != piece_sizes.argmax())
     if len(apart) == 0:
-        return np.arange(count), edges
+        return np.arange(count), contacts
     mainland = np.flatnonzero(piece == piece_sizes.argmax())
     hosts = mainland[np.argsort(-sizes[mainland], kind="stable")[:_HOSTS]]
     host = hosts[_likeliest(sparse.csr_array(table[apart]), dense(table[hosts]))]
@@ -70,9 +92,10 @@ def connect_pieces(table: Table, edges: Edges) -> tuple[np.ndarray, Edges]:
     joined[apart[is_island]] = host[is_island]
     number = np.unique(joined, return_inverse=True)[1]
     # An island's own edges would tie its hosts to each other, though they do not touch.
-    real = joined[edges[0]] == edges[0]
-    first, second = np.append(edges[0][real], apart), np.append(edges[1][real], host)
-    return number, simplified(number[first], number[second], count)
+    real = joined[contacts[0]] == contacts[0]
+    ties = apart, host, np.full(len(apart), _NO_AREA)
+    first, second, areas = (np.append(each[real], more) for each, more in zip(contacts, ties, strict=True))
+    return number, pooled(number[first], number[second], areas, count)
 
 
 def _likeliest(guests: Table, hosts: np.ndarray) -> np.ndarray:

@@ -8,30 +8,33 @@ from ..arrays.blocks import BLOCK, in_parallel, spans
 from ..information.curve import Curve, ratio
 from ..information.tables import Table, dense, efficiency, entropy, mixing, pool_rows, rounded, row_costs
 from ..progress import Progress
-from .graph import Edges, connect_pieces, simplified
+from .graph import Contacts, Edges, connect_pieces, pooled, simplified
 
 # From this many regions down, merges are made one at a time.
 _STRICT_FROM = 500
+# Compact merging divides a loss by this power of the shared area, and lets this share of the regions merge in a round.
+_AREA_POWER, _COMPACT_SHARE = 0.65, 0.3
 
 # `absorbed` joins `kept`, the lower number. `size_loss` is what that takes from the entropy of the regions' sizes.
 _MERGE = np.dtype([("kept", np.int32), ("absorbed", np.int32), ("loss", np.float64), ("size_loss", np.float64)])
 
 
 class Hierarchy:
-    """Every merge from the boxes down to one region. `table` has a histogram for each box."""
+    """Every merge from some boxes, or fine regions, down to one region. `table` has a histogram for each.
 
-    def __init__(self, table: Table, edges: Edges, solver: str, progress: Progress) -> None:
+    With the `solver` "greedy" or "auto" the least loss goes first, and with "compact" the least for its boundary.
+    """
+
+    def __init__(self, table: Table, contacts: Contacts, solver: str, progress: Progress) -> None:
         histogram = table.sum(axis=0)
-        self._start, edges = connect_pieces(table, edges)
-        table = pool_rows(table, self._start).astype(np.int32)
-        boxes = names = np.arange(table.shape[0])
-        merges: list[np.ndarray] = []
-        share = 0.0 if solver == "greedy" else 0.7
-        if solver != "greedy":
-            table, edges, names, merges = _merge_in_rounds(table, edges, progress.part(0, share))
-        last = _merge_strictly(dense(table), edges, progress.part(share, 1))
-        last["kept"], last["absorbed"] = names[last["kept"]], names[last["absorbed"]]
-        self._merges = np.concatenate([*merges, last])
+        self._start, contacts = connect_pieces(table, contacts)
+        if self._start.max() + 1 < table.shape[0]:
+            table = pool_rows(table, self._start)
+        boxes = np.arange(table.shape[0])
+        if solver == "compact":
+            self._merges = _merge_compactly(dense(table), contacts, progress)
+        else:
+            self._merges = _merge_by_loss(table.astype(np.int32), contacts[:2], solver, progress)
 
         def undone(field: str) -> np.ndarray:
             return np.append(0, np.cumsum(np.maximum(self._merges[field][::-1], 0))) / histogram.sum()
@@ -61,6 +64,40 @@ def _losses(table: Table, costs: np.ndarray, edges: Edges, progress: Progress) -
     return np.concatenate([np.zeros(0), *in_parallel(lost, spans(len(edges[0]), step), progress)])
 
 
+def _merge_by_loss(table: Table, edges: Edges, solver: str, progress: Progress) -> np.ndarray:
+    names, share = np.arange(table.shape[0]), 0.0 if solver == "greedy" else 0.7
+    merges: list[np.ndarray] = []
+    if solver != "greedy":
+        table, edges, names, merges = _merge_in_rounds(table, edges, progress.part(0, share))
+    last = _merge_strictly(dense(table), edges, progress.part(share, 1))
+    last["kept"], last["absorbed"] = names[last["kept"]], names[last["absorbed"]]
+    return np.concatenate([*merges, last])
+
+
+def _merge_compactly(table: np.ndarray, contacts: Contacts, progress: Progress) -> np.ndarray:
+    """Weighs each loss against the boundary that the merge removes.
+
+    By loss alone, two tissues of like brightness join through any thin neck, and a tumour's cavity ends up in the
+    ventricles.
+    """
+    table, count = table.copy(), len(table)
+    costs, sizes, number = row_costs(table), table.sum(axis=1), np.arange(count)
+    first, second, areas = contacts
+    made, left = [np.zeros((5, 0))], count
+    while len(first):
+        losses = _losses(table, costs, (first, second), progress.part(1 - left / count, 1 - left / count))
+        scores = (np.maximum(rounded(losses), 0) + 1) / areas**_AREA_POWER
+        chosen = _cheap_mutual_edges((first, second), scores, count, int(left * _COMPACT_SHARE))
+        kept, absorbed = first[chosen], second[chosen]
+        made.append(np.array([kept, absorbed, losses[chosen], sizes[kept], sizes[absorbed]]))
+        table[kept] += table[absorbed]
+        costs[kept] += costs[absorbed] + losses[chosen]
+        sizes[kept] += sizes[absorbed]
+        number[absorbed], left = kept, left - len(chosen)
+        first, second, areas = pooled(number[first], number[second], areas, count)
+    return _records(np.concatenate(made, axis=1))
+
+
 def _merge_in_rounds(
     table: Table, edges: Edges, progress: Progress
 ) -> tuple[Table, Edges, np.ndarray, list[np.ndarray]]:
@@ -73,7 +110,8 @@ def _merge_in_rounds(
     costs, sizes = row_costs(table), table.sum(axis=1)
     losses = _losses(table, costs, edges, progress.part(0, 0.1))
     while len(names) > _STRICT_FROM:
-        chosen = _cheap_mutual_edges(edges, losses, len(names))[: len(names) - _STRICT_FROM]
+        chosen = _cheap_mutual_edges(edges, np.maximum(rounded(losses), 0) + 0.0, len(names), len(names) // 2)
+        chosen = chosen[: len(names) - _STRICT_FROM]
         kept, absorbed = edges[0][chosen], edges[1][chosen]
         made = np.empty(len(chosen), _MERGE)
         made["kept"], made["absorbed"] = names[kept], names[absorbed]
@@ -97,15 +135,15 @@ def _merge_in_rounds(
     return table, edges, names, merges
 
 
-def _cheap_mutual_edges(edges: Edges, losses: np.ndarray, regions: int) -> np.ndarray:
-    """The edges that are cheapest at both their ends, by rising loss, without those that strict order would put off."""
+def _cheap_mutual_edges(edges: Edges, prices: np.ndarray, regions: int, rank: int) -> np.ndarray:
+    """The edges that are cheapest at both their ends, by rising price, up to the price of the region of this rank."""
     # Ties are scrambled: in a row of equal edges, only the first would otherwise be cheapest at both ends.
-    scrambled = np.arange(len(losses), dtype=np.uint32) * np.uint32(2654435761)
-    keys = (np.maximum(rounded(losses), 0) + 0.0).astype(np.float32).view(np.int32).astype(np.int64) << 32 | scrambled
+    scrambled = np.arange(len(prices), dtype=np.uint32) * np.uint32(2654435761)
+    keys = prices.astype(np.float32).view(np.int32).astype(np.int64) << 32 | scrambled
     cheapest = np.full(regions, np.iinfo(np.int64).max)
     np.minimum.at(cheapest, edges[0], keys)
     np.minimum.at(cheapest, edges[1], keys)
-    cheap = np.flatnonzero(keys <= np.partition(cheapest, regions // 2)[regions // 2] | 0xFFFFFFFF)
+    cheap = np.flatnonzero(keys <= np.partition(cheapest, rank)[rank] | 0xFFFFFFFF)
     mutual = cheap[(cheapest[edges[0][cheap]] == keys[cheap]) & (cheapest[edges[1][cheap]] == keys[cheap])]
     return mutual[np.argsort(keys[mutual])]
 
@@ -157,9 +195,9 @@ def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.n
         around |= neighbours[absorbed]
         around -= {kept, absorbed}
         others = np.array([*sorted(around), kept])
-        pooled = table[others]
-        pooled[:-1] += pooled[-1]
-        pooled_costs = row_costs(pooled)
+        joined = table[others]
+        joined[:-1] += joined[-1]
+        pooled_costs = row_costs(joined)
         made.append((kept, absorbed, pooled_costs[-1] - costs[kept] - costs[absorbed], sizes[kept], sizes[absorbed]))
         costs[kept] = pooled_costs[-1]
         sizes[kept] += sizes[absorbed]
@@ -172,8 +210,12 @@ def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.n
         if len(made) % 128 == 0:
             progress(len(made) / count)
 
-    columns = np.array(made).reshape(-1, 5).T
-    merges = np.empty(len(made), _MERGE)
+    return _records(np.array(made).reshape(-1, 5).T)
+
+
+def _records(columns: np.ndarray) -> np.ndarray:
+    """From rows of the kept and absorbed regions, the losses, and the two regions' sizes."""
+    merges = np.empty(columns.shape[1], _MERGE)
     merges["kept"], merges["absorbed"], merges["loss"] = columns[:3]
     merges["size_loss"] = mixing(*columns[3:].astype(np.intp))
     return merges

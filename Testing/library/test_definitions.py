@@ -51,7 +51,7 @@ def test_splitting_stops_at_the_first_step_that_is_good_enough(seed):
     by_error = next(each for each in steps if reference.bayes_error(each, image) <= 0.31)
     assert ib.split(image, mir=0.6).count == by_mir.max() + 1
     assert ib.split(image, max_error=0.31).count == by_error.max() + 1
-    assert ib.split_and_merge(image, 1, max_error=0.31).curve.counts[-1] == by_error.max() + 1
+    assert ib.split_and_merge(image, 1, max_error=0.31, **RAW).curve.counts[-1] == by_error.max() + 1
 
 
 @pytest.mark.parametrize("partition", ["bsp", "quadtree"])

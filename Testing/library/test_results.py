@@ -51,11 +51,14 @@ def test_a_quadtree_says_when_it_steps_over_the_count(pair):
 
 
 @every_method
-def test_refining_changes_the_labels_alone(segment, pair):
+def test_recut_without_refining_gives_the_raw_result(segment, pair):
     refined = segment(*pair[:2], 4)
     raw = refined.recut(refine=False)
-    assert (raw.count, raw.mir, raw.efficiency) == (refined.count, refined.mir, refined.efficiency)
-    assert np.array_equal(raw.labels, segment(*pair[:2], 4, refine=False).labels)
+    direct = segment(*pair[:2], 4, refine=False)
+    assert (raw.count, raw.mir, raw.efficiency) == (direct.count, direct.mir, direct.efficiency)
+    # Refined regions have a hierarchy of their own. Refining classes changes their labels alone.
+    assert refined.method == "split-merge" or (raw.mir, raw.efficiency) == (refined.mir, refined.efficiency)
+    assert np.array_equal(raw.labels, direct.labels)
     assert not np.array_equal(raw.labels, refined.labels)
     assert raw.confidence is raw.change is None
     with pytest.raises(ib.InputError, match="bins cannot change"):

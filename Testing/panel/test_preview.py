@@ -52,7 +52,7 @@ def test_preview_and_apply_find_the_tissues_with_no_choice_made(user, head):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_the_preview_is_raw_while_dragging_and_refined_once_settled(user, head, method, fits):
+def test_classes_are_raw_while_dragging_and_regions_are_as_they_stay(user, head, method, fits):
     control = {"control": head.control} if METHODS[method].needs_control else {}
     user.choose("method", method)
     if control:
@@ -67,9 +67,22 @@ def test_the_preview_is_raw_while_dragging_and_refined_once_settled(user, head, 
     assert len(fits) == 1
 
     count = {"total_classes" if method == "co-cluster" else METHODS[method].count: 6}
-    equal(raw, library_labels(head.volume, method, refine=False, **control, **count))
+    equal(raw, library_labels(head.volume, method, refine=method == "split-merge", **control, **count))
     equal(refined, library_labels(head.volume, method, **control, **count))
     equal(labels_in(output_of(user), head.volume), refined)
+
+
+def test_regions_follow_the_refine_box_with_their_own_curve(user, head):
+    user.choose("method", "split-merge")
+    user.press("preview")
+    user.drag("count_slider", 5)
+    for refine in (False, True):
+        user.click("refine")
+        user.wait()
+        equal(
+            labels_in(preview_node(), head.volume), library_labels(head.volume, "split-merge", regions=5, refine=refine)
+        )
+        assert presenter().fit.curve.mir[4] == presenter().cut.result.mir
 
 
 def test_apply_straight_after_a_drag_waits_for_the_refined_result(user, head):

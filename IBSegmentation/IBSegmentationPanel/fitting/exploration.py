@@ -11,6 +11,7 @@ from IBSegmentationLib.information.curve import Curve
 from IBSegmentationLib.jobs.segmenting import Outcome
 from IBSegmentationLib.nodes import Job
 from IBSegmentationLib.progress import Callback
+from IBSegmentationLib.regions.region_fits import default_boxes
 from IBSegmentationLib.result import Result
 from IBSegmentationLib.settings import METHODS
 from IBSegmentationLib.volumes.segments import MAX_SEGMENTS, Segment, label_colour
@@ -21,7 +22,7 @@ _SLIDER_REACH = {"classes": 16, "total_classes": 32, "regions": 100}
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """The labels for `settings`. One that is not `final` is raw, has no statistics, and covers the first volume only.
+    """The labels for `settings`. One that is not `final` has no statistics, and covers the first volume only.
 
     `count` is as the curve counts: over both volumes for co-clustering.
     `maps` holds each map that was asked for ("change", "confidence"), or None where the result has none.
@@ -60,13 +61,14 @@ def final_cut(
 
 
 class Exploration:
-    """Runs a job, and then cuts its result at any count. The sliders and raw cuts have to wait for `curve`."""
+    """Runs a job, and then cuts its result at any count. The sliders and quick cuts have to wait for `curve`."""
 
     def __init__(self, job: Job, progress: Callback) -> None:
         self.job = job
         self.outcomes = job.run(progress)
         result = self.outcomes[0].result
         self.curve: Curve | None = None
+        self._refined = result.settings["refine"]
         self._finding_curve = threading.Lock()  # a cancelled worker may still be at it
         self.suggested = int(np.sum(result.suggested))
         self.count_setting = "total_classes" if len(self.outcomes) > 1 else METHODS[job.method].count
@@ -76,12 +78,27 @@ class Exploration:
         with self._finding_curve:
             return self.outcomes[0].result.find_curve(progress)
 
-    def raw_cut(self, settings: dict[str, Any], curve: Curve) -> Candidate:
-        """One pass through a lookup table: quick enough for the main thread."""
-        raw = settings | {"refine": False}
+    def can_cut_quickly(self, settings: dict[str, Any]) -> bool:
+        """Regions that are not on the curve at hand, being finer or otherwise refined, have to be found first."""
+        if self.curve is None or self.count_setting != "regions":
+            return self.curve is not None
+        return bool(
+            settings["refine"] == self._refined
+            and (settings.get("regions") or 1) <= self.curve.counts[-1]
+            and (settings.get("mir") or 0) <= self.curve.mir[-1]
+        )
+
+    def follow(self, cut: Candidate) -> None:
+        """Regions come with the curve that they were cut from."""
+        if self.count_setting == "regions":
+            self.curve, self._refined = cut.result.curve, cut.settings["refine"]
+
+    def quick_cut(self, settings: dict[str, Any], curve: Curve) -> Candidate:
+        """One pass through a lookup table, which suits the main thread. Classes are raw, and regions as they stay."""
+        raw = settings if self.count_setting == "regions" else settings | {"refine": False}
         first = self.outcomes[0].recut(**raw)
         # The sliders' stops give the total without labelling the second volume, which is not on show.
-        if "mir" in settings:
+        if "mir" in settings and len(self.outcomes) > 1:
             count = curve.count_keeping(settings["mir"], "bins")
         elif "total_classes" in settings:
             count = settings["total_classes"]
@@ -94,6 +111,11 @@ class Exploration:
     def cut(self, settings: dict[str, Any], maps: Collection[str], progress: Callback) -> Candidate:
         outcomes = tuple(outcome.recut(progress=progress, **settings) for outcome in self.outcomes)
         return final_cut(settings, outcomes, maps, progress)
+
+    def highest_count(self, curve: Curve) -> int:
+        """The most that can be typed. Refined regions go on past their curve, from a finer start."""
+        finer = self.count_setting == "regions" and self._refined
+        return max(int(curve.counts[-1]), default_boxes(int(self.outcomes[0].result.histogram.sum())) if finer else 0)
 
     def slider_end(self, count: int, curve: Curve) -> int:
         """The highest count on the slider. It never falls, or the slider would shift under the pointer."""

@@ -216,16 +216,17 @@ class Presenter(ABC):
         self._worker.start(work, on_end)
 
     def _explore(self, fit: Exploration, cut: Candidate) -> None:
-        """Bring the cut in line with the choices: raw at once, and final in the background."""
+        """Bring the cut in line with the choices: quick at once, and final in the background."""
         settings, maps = self.choices.cut_settings, self.maps_wanted
         if self._applying and cut.has(settings, maps):
             self._applying = self.previewing = False
             self._exhibit.remove_preview()
             self._write(fit.job, cut)
-        elif fit.curve and cut.settings != settings:
-            self.cut, self.previewing = fit.raw_cut(settings, fit.curve), True
+        elif fit.curve and cut.settings != settings and fit.can_cut_quickly(settings):
+            self.cut, self.previewing = fit.quick_cut(settings, fit.curve), True
             self._worker.after(SETTLE_SECONDS, lambda: self._finish_cut(fit))
         elif fit.curve and not (cut.has(settings, maps) or self.busy):
+            self.previewing |= cut.settings != settings
             self._finish_cut(fit)
         # The curve can take seconds, so it follows the first result. An Apply that drops the fit never needs it.
         if self.fit and not (fit.curve or self.busy):
@@ -239,7 +240,11 @@ class Presenter(ABC):
                 return final_cut(settings, cut.outcomes, maps, progress)
             return fit.cut(settings, maps, progress)
 
-        self._start(fit.job, work, lambda final: setattr(self, "cut", final))
+        def take(final: Candidate) -> None:
+            self.cut = final
+            fit.follow(final)
+
+        self._start(fit.job, work, take)
 
     def _show(self, fit: Exploration, cut: Candidate) -> None:
         option = self.choices.option

@@ -47,7 +47,7 @@ class Sliders:
         self._suggested.text = _("Suggested: {count}").format(count=fit.suggested)
         self._suggested.enabled = bool(self._presenter.choices.stop)
 
-        fewest, end, most = int(curve.counts[0]), fit.slider_end(cut.count, curve), int(curve.counts[-1])
+        fewest, end, most = int(curve.counts[0]), fit.slider_end(cut.count, curve), fit.highest_count(curve)
         self._count.setRange(fewest, end)
         self._count_box.setRange(fewest, most)
         # Rounded down, so that asking for it is never out of reach.
