@@ -47,9 +47,9 @@ def grown_within(where: np.ndarray, allowed: np.ndarray, spacing: Sequence[float
     return where
 
 
-def pieces_of(where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The connected pieces, numbered from 1, and the size of each. That of 0, the rest, is given as 0."""
-    pieces = ndimage.label(where)[0]
+def pieces_of(where: np.ndarray, axis: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The connected pieces, numbered from 1, and the size of each; 0 for the rest. With `axis`, in slices across it."""
+    pieces = ndimage.label(where, _neighbours(axis))[0]
     return pieces, np.bincount(pieces[where], minlength=1)
 
 
@@ -58,16 +58,14 @@ def largest_piece(where: np.ndarray) -> np.ndarray:
     return where & (pieces == sizes.argmax())
 
 
-def pieces_touching(where: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    pieces, sizes = pieces_of(where)
+def pieces_touching(where: np.ndarray, seeds: np.ndarray, axis: int | None = None) -> np.ndarray:
+    pieces, sizes = pieces_of(where, axis)
     return (np.bincount(pieces[seeds & where], minlength=len(sizes)) > 0)[pieces]
 
 
 def holes_in_slices(where: np.ndarray, axis: int) -> np.ndarray:
     """The false voxels that are enclosed within their slice across `axis`."""
-    in_slice = np.zeros((3, 3, 3), bool)
-    np.moveaxis(in_slice, axis, 0)[1] = ndimage.generate_binary_structure(2, 1)
-    pieces, count = ndimage.label(~where, in_slice)
+    pieces, count = ndimage.label(~where, _neighbours(axis))
     enclosed = np.arange(count + 1) > 0
     for other in {0, 1, 2} - {axis}:
         enclosed[pieces.take([0, -1], other)] = False
@@ -77,6 +75,13 @@ def holes_in_slices(where: np.ndarray, axis: int) -> np.ndarray:
 def filled(where: np.ndarray) -> np.ndarray:
     """With all that is enclosed in a slice across any axis: lungs are open to the outside in 3-D."""
     return where | holes_in_slices(where, 0) | holes_in_slices(where, 1) | holes_in_slices(where, 2)
+
+
+def _neighbours(axis: int | None) -> np.ndarray:
+    structure = ndimage.generate_binary_structure(3, 1)
+    if axis is not None:
+        np.moveaxis(structure, axis, 0)[[0, 2]] = False
+    return structure
 
 
 def _squared_distances(where: np.ndarray, spacing: Sequence[float], reach: float) -> np.ndarray:

@@ -11,8 +11,8 @@ _SAMPLES = 40_000
 _DARK = 0.08
 # The share of the outside that it makes up: round a whole patient, and at least, beside a cropped one.
 _MOST, _SOME = 0.6, 0.15
-# In Hounsfield units: midway from air to water, and the range of fat and the soft tissues.
-SKIN_HU, FLESH_HU = -500, (-200, 150)
+# Fat and the soft tissues, in Hounsfield units.
+FLESH_HU = (-200, 150)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
         return None
     low, high = np.quantile(sample, (0.005, 0.995))
     if is_ct(sample):
-        return Air("ct", -1000, SKIN_HU, high)
+        return Air("ct", -1000, -950, high)
     # A little way in, since the voxels beside padding are blended with it.
     outside, beside = _outermost_values(values, None if missing is None else ~missing, (2, 3))
     steps = np.abs(outside - beside)
@@ -59,12 +59,15 @@ def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
 
 
 def is_ct(sample: np.ndarray) -> bool:
-    """Whether the values are Hounsfield units, with air or lung among them: a peak near -1000, and one near 0."""
+    """Whether the values are Hounsfield units: peaks of flesh and of gas or, in a crop, of fat and of muscle."""
     sample = sample[sample > -1100]
-    gas, between, flesh = (
-        np.count_nonzero((sample > low) & (sample <= high)) for low, high in ((-1100, -700), (-650, -250), FLESH_HU)
-    )
-    return bool(flesh > max(0.02 * len(sample), 1.5 * between) and gas > max(0.005 * len(sample), 0.7 * between))
+
+    def share(low: float, high: float) -> float:
+        return float(np.count_nonzero((sample > low) & (sample <= high))) / max(len(sample), 1)
+
+    flesh, blurred = share(*FLESH_HU), share(-650, -250)
+    has_gas = flesh > max(0.02, 1.5 * blurred) and share(-1100, -700) > max(0.005, 0.7 * blurred)
+    return has_gas or (flesh > 0.6 and min(share(-130, -70), share(20, 80)) > max(0.02, 1.5 * share(-55, 5)))
 
 
 def sample_of(values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:

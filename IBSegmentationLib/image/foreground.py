@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+from scipy import ndimage
 
 from ..arrays.blocks import distinct
 from ..arrays.shapes import closed, filled, grown, grown_within, pieces_of, pieces_touching, shrunk
-from .air import FLESH_HU, SKIN_HU, Air, find_air, sample_of
+from .air import FLESH_HU, Air, find_air, sample_of
 from .cells import Cells
 
 _CELL_MM, _FEWEST_CELLS_ACROSS, _MOST_CELLS = 4, 48, 2_000_000
@@ -18,8 +19,8 @@ _CELL_MM, _FEWEST_CELLS_ACROSS, _MOST_CELLS = 4, 48, 2_000_000
 _FAINT = 0.2
 # Averaged over cells, air varies by less than this share of its contrast with tissue.
 _EMPTY = 0.1
-# Lung is never this dark over a quarter of its volume.
-_PURE_AIR_HU = -950
+# A table's thin top, blurred with the air beside it, is below the first. Lung is seldom below the second.
+_SKIN_HU, _PURE_AIR_HU = -300, -950
 # Neighbours in noise seldom lie within this share of the range of each other; in a tissue, this many of 26 do.
 _ALIKE, _ALIKE_NEIGHBOURS = 0.08, 9
 
@@ -50,7 +51,7 @@ class Foreground:
 
     @cached_property
     def near(self) -> np.ndarray:
-        return _with_neighbours(self.patient)
+        return grown(self.patient, (1, 1, 1), 1 if self.air.kind == "ct" else 1.8)
 
 
 def find_foreground(values: np.ndarray, missing: np.ndarray | None, spacing: Sequence[float]) -> Foreground | None:
@@ -62,7 +63,7 @@ def find_foreground(values: np.ndarray, missing: np.ndarray | None, spacing: Seq
     signal = _is_like_its_neighbours(values, air) if air.kind == "noise" else values
     means = cells.means(signal, missing)
     if air.kind == "ct":
-        threshold, patient = float(SKIN_HU), _body_in_ct(means, cells.spacing)
+        threshold, patient = float(_SKIN_HU), _body_in_ct(means, cells.spacing)
     else:
         threshold = 0.5 if air.kind == "noise" else _threshold_in_dark(means, air)
         patient = _body_among(means > threshold, cells.spacing)
@@ -103,25 +104,31 @@ def _is_body_in_air(means: np.ndarray, patient: np.ndarray, outside: np.ndarray,
 
 
 def _body_in_ct(means: np.ndarray, spacing: Sequence[float]) -> np.ndarray:
-    solid = means > SKIN_HU
+    solid = means > _SKIN_HU
     # A table is thin sheets and rails, and a body is thick and mostly flesh.
     radius = 1.5 * min(spacing)
     pieces, sizes = pieces_of(shrunk(solid, spacing, radius))
     flesh = np.bincount(pieces[(means > FLESH_HU[0]) & (means < FLESH_HU[1])], minlength=len(sizes))
     thick = np.bincount(pieces[shrunk(solid, spacing, 2 * radius)], minlength=len(sizes)) > 0
     body = (thick & (sizes > 0.002 * sizes.max()) & (flesh > 0.3 * sizes))[pieces]
+    # Back out to the skin, and on into nose, ears and fingers.
     body = grown_within(body, solid, spacing, radius + min(spacing))
+    stout = ndimage.binary_opening(solid, np.ones([min(side, 2) for side in solid.shape], bool))
+    body = grown_within(grown_within(body, stout, spacing, 5 * radius), solid, spacing, min(spacing))
     enclosing = filled(closed(body, spacing, radius))
 
-    # What is left is air if it is as dark as air and reaches an edge. A crop may cut through lung or bowel.
+    # What is left is air if it is as dark as air: a crop may cut through lung or bowel.
     pieces, sizes = pieces_of(~enclosing)
     present = ~np.isnan(means)
     pure = np.bincount(pieces[means < _PURE_AIR_HU], minlength=len(sizes))
-    is_air = (sizes > 0) & (4 * pure >= np.bincount(pieces[present], minlength=len(sizes)))
+    is_air = (sizes > 0) & (10 * pure >= np.bincount(pieces[present], minlength=len(sizes)))
     outside = is_air[pieces]
     # Also a wide gap between the limbs, which is enclosed in some slices.
     wide = pieces_touching(shrunk(means < _PURE_AIR_HU, spacing, radius), outside)
-    return ~(outside | (grown(wide, spacing, 2 * radius) & ~body))
+    outside |= grown(wide, spacing, 2 * radius) & ~body
+    # And a pocket under the back.
+    shallow = grown(outside, spacing, 2 * radius) & ~body & (means < _PURE_AIR_HU + 50)
+    return ~grown_within(outside, shallow, spacing, 10 * radius)
 
 
 def _is_like_its_neighbours(values: np.ndarray, air: Air) -> np.ndarray:
