@@ -17,20 +17,31 @@ from .registering import (
 )
 from .results import NodeResult, commit, segment
 from .segmentations import edited_segments, write_labels
+from .tissues import TissueJob, find_mask, find_tissues, prepare_tissues
+from .updating import NodeUpdate, UpdateJob, commit_update, prepare_update, update_plan
 
 __all__ = [
     "Job",
     "NodeRegistration",
     "NodeResult",
+    "NodeUpdate",
     "RegistrationJob",
+    "TissueJob",
+    "UpdateJob",
     "commit",
     "commit_registration",
+    "commit_update",
     "edited_segments",
+    "find_mask",
+    "find_tissues",
     "nodes_of_class",
     "prepare",
     "prepare_registration",
+    "prepare_tissues",
+    "prepare_update",
     "quantise",
     "register",
     "segment",
+    "update_plan",
     "write_labels",
 ]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import InputError
+from ..image.masks import Mask
 from ..jobs.segmenting import Outcome, listed, segment_volumes
 from ..progress import Callback
 from ..registration import AlignmentCheck, worst_alignment
-from ..settings import method_named, resolve
+from ..settings import ANATOMIES, method_named, resolve
 from ..volumes import Volume
 from .geometry import detached
 from .inputs import Input, channels_of, check_is_one_image, volume_input
@@ -42,7 +43,7 @@ class Job(Snapshot):
     method: str
     images: tuple[Input, ...]
     controls: tuple[Input, ...]
-    mask: Volume | None
+    mask: Mask
     settings: dict[str, Any]
 
     @property
@@ -50,14 +51,22 @@ class Job(Snapshot):
         """The inputs on whose grids the outcomes lie, in their order: the first image, then the first control."""
         return self.images[0], *self.controls[:1]
 
+    @property
+    def image_channels(self) -> list[Volume]:
+        return _channels(self.images)
+
+    @property
+    def control_channels(self) -> list[Volume]:
+        return _channels(self.controls)
+
     def run(self, progress: Callback | None = None) -> tuple[Outcome, ...]:
         """Compute. `progress` gets a fraction and a stage; raising from it cancels."""
-        image, control = _channels(self.images), _channels(self.controls)
+        image, control = self.image_channels, self.control_channels
         return segment_volumes(self.method, image, control, self.mask, progress=progress, **self.settings)
 
     def reapply(self, outcome: Outcome, progress: Callback | None = None) -> Outcome:
         """An earlier outcome's classes on this job's image, without fitting again."""
-        return outcome.apply(_channels(self.images), _channels(self.controls), self.mask, progress=progress)
+        return outcome.apply(self.image_channels, self.control_channels, self.mask, progress=progress)
 
     def check_alignment(self) -> AlignmentCheck | None:
         """`registration.check_alignment` for the control that lines up worst; None without a control."""
@@ -94,9 +103,11 @@ def read_job(volume: Any, method: str, control: Any, mask: Any, settings: dict[s
     return Job(images + controls + mask_inputs, method, images, controls, mask_volume, settings)
 
 
-def read_mask(mask: Any, scans: Sequence[Volume]) -> tuple[tuple[Input, ...], Volume | None]:
+def read_mask(mask: Any, scans: Sequence[Volume]) -> tuple[tuple[Input, ...], Mask]:
     """The node that a `mask` argument names, if any, and its voxels."""
-    if mask is None or isinstance(mask, Volume):
-        return (), mask and detached(mask)
+    if mask is None or (isinstance(mask, str) and mask in ANATOMIES):
+        return (), mask
+    if isinstance(mask, Volume):
+        return (), detached(mask)
     read = mask_input(mask, scans)
     return (read,), read.copy

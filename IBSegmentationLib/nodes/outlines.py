@@ -31,20 +31,23 @@ def mask_input(mask: Any, scans: Sequence[Volume]) -> Input:
         node, choice = mask
         names = {segment_id: segment.GetName() for segment_id, segment in segments_of(node).items()}
         chosen = (chosen_id(names, choice, f'"{node.GetName()}"'),)
-        return Input.of(node, "mask", lambda: union_of(read_outlines(node, chosen, scans[0], "mask"), "mask"), chosen)
+        return Input.of(
+            node, "mask", lambda: union_of([*read_outlines(node, chosen, scans[0], "mask").values()], "mask"), chosen
+        )
     if is_a(mask, SEGMENTATION_NODE):
         present = tuple(segments_of(mask))
         return Input.of(mask, "mask", lambda: union_of(_with_added(mask, present, scans[0], "mask"), "mask"), present)
     raise InputError(
-        "The mask must be a labelmap node, an ROI node, a segmentation node or a pair of a segmentation node and a "
-        f"segment's ID or name, not {called(mask)}."
+        'The mask must be "brain", "body", '
+        "a labelmap node, an ROI node, a segmentation node "
+        f"or a pair of a segmentation node and a segment's ID or name, not {called(mask)}."
     )
 
 
 def categories_input(node: Node, image: Volume) -> Input:
     """A segmentation or a labelmap as the control."""
     if is_a(node, LABELMAP_NODE):
-        return Input.of(node, "control", lambda: replace(read_voxels(node, "control"), categories=_named_labels(node)))
+        return Input.of(node, "control", lambda: replace(read_voxels(node, "control"), categories=named_labels(node)))
     present = tuple(segments_of(node))
     return Input.of(
         node, "control", lambda: categories_of(_with_added(node, present, image, "control"), "control"), present
@@ -55,7 +58,7 @@ def _with_added(node: Node, earlier: tuple[str, ...], image: Volume, role: str) 
     """Also the segments that the user has added since. Those that a run has written into the node do not count."""
     ours = our_segments(node)
     added = tuple(key for key in segments_of(node) if not (key in earlier or key in ours))
-    return read_outlines(node, earlier + added, image, role)
+    return list(read_outlines(node, earlier + added, image, role).values())
 
 
 def _read_box(roi: Node, scans: Sequence[Volume]) -> Volume:
@@ -73,7 +76,7 @@ def _read_box(roi: Node, scans: Sequence[Volume]) -> Volume:
     return replace(around, voxels=~resample(box, around, nearest=True, outside=0))
 
 
-def _named_labels(labelmap: Node) -> dict[int, Category]:
+def named_labels(labelmap: Node) -> dict[int, Category]:
     """The entries of its colour table. Slicer's stock tables call any labelmap's values "tissue", "bone" and so on."""
     table = labelmap.GetDisplayNode().GetColorNode() if labelmap.GetDisplayNode() else None
     if table is None or table.GetSingletonTag():
@@ -85,8 +88,8 @@ def _named_labels(labelmap: Node) -> dict[int, Category]:
     return named
 
 
-def read_outlines(node: Node, segment_ids: tuple[str, ...], image: Volume, role: str) -> list[Outline]:
-    """Those of the segments whose layer has voxels. Surfaces are drawn on the grid of `image`."""
+def read_outlines(node: Node, segment_ids: tuple[str, ...], image: Volume, role: str) -> dict[str, Outline]:
+    """By ID, those of the segments whose layer has voxels. Surfaces are drawn on the grid of `image`."""
     segmentation = node.GetSegmentation()
     if segmentation.GetSourceRepresentationName() != LABELMAP:
         segmentation = _voxelised(segmentation, np.linalg.inv(placement(node)[0]) @ image.ijk_to_ras, image.shape)
@@ -102,7 +105,7 @@ def read_outlines(node: Node, segment_ids: tuple[str, ...], image: Volume, role:
             for key, each in sharing.items():
                 category = Category(each.GetName(), each.GetColor(), tag_of(each, TERMINOLOGY))
                 outlines[key] = Outline(category, volume, each.GetLabelValue())
-    return [outlines[key] for key in segment_ids if key in outlines]
+    return {key: outlines[key] for key in segment_ids if key in outlines}
 
 
 def _voxelised(segmentation: Any, ijk_to_ras: np.ndarray, shape: tuple[int, ...]) -> Any:

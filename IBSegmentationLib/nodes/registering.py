@@ -3,17 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import slicer
-
 from ..errors import InputError
+from ..image.masks import Mask
 from ..progress import Callback
 from ..volumes import Volume
 from ..volumes.resampling import resample
-from .geometry import Node, placement
+from .geometry import Node
 from .inputs import Input, called, channels_of, check_in_scene, check_is_one_image, is_a, volume_input
 from .jobs import Snapshot, read_mask
 from .maps import write_map
+from .transforms import check_movable, write_transform
 from .wrapping import Wrapper
 
 if TYPE_CHECKING:
@@ -26,8 +25,9 @@ class RegistrationJob(Snapshot):
 
     fixed: Input
     moving: Input
-    fixed_mask: Volume | None
-    moving_mask: Volume | None
+    fixed_mask: Mask
+    moving_mask: Mask
+    deformable: bool
 
     def run(self, progress: Callback | None = None) -> "Registration":
         """Compute, on any thread. `progress` gets a fraction and a stage; raising from it cancels."""
@@ -35,7 +35,9 @@ class RegistrationJob(Snapshot):
 
         fixed, fixed_mask = _unwarped(self.fixed.copy, self.fixed_mask)
         moving, moving_mask = _unwarped(self.moving.copy, self.moving_mask)
-        return register_volumes(fixed, moving, fixed_mask=fixed_mask, moving_mask=moving_mask, progress=progress)
+        return register_volumes(
+            fixed, moving, fixed_mask=fixed_mask, moving_mask=moving_mask, deformable=self.deformable, progress=progress
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,58 +62,47 @@ def register(
     *,
     fixed_mask: Any = None,
     moving_mask: Any = None,
+    deformable: bool = False,
     output: Node | None = None,
     apply: bool = False,
     progress: Callback | None = None,
 ) -> NodeRegistration:
-    """Find the rigid motion that lines `moving` up with `fixed`, starting from where they lie.
+    """Find the motion that lines `moving` up with `fixed`, starting from where they lie.
 
     fixed_mask, moving_mask: as the `mask` of `segment`.
-    output: a linear transform node. Without one, a new one is made.
+    deformable: follow the anatomy place by place, after the rigid motion.
+    output: a transform node, which must be linear for a rigid motion. Without one, a new one is made.
     apply: put `moving` under that node. Otherwise it stays where it is.
     """
-    job = prepare_registration(fixed, moving, fixed_mask=fixed_mask, moving_mask=moving_mask)
+    job = prepare_registration(fixed, moving, fixed_mask=fixed_mask, moving_mask=moving_mask, deformable=deformable)
     _check_output(job, output, apply)
     return commit_registration(job, job.run(progress), output, apply)
 
 
 def prepare_registration(
-    fixed: Node, moving: Node, *, fixed_mask: Any = None, moving_mask: Any = None
+    fixed: Node, moving: Node, *, fixed_mask: Any = None, moving_mask: Any = None, deformable: bool = False
 ) -> RegistrationJob:
     """Check the inputs and copy them out of the scene. Call it on the main thread."""
     still, moved = volume_input(fixed, "fixed volume"), volume_input(moving, "moving volume")
     if fixed is moving:
         raise InputError(f'"{fixed.GetName()}" is both the fixed and the moving volume. Choose two volumes.')
-    if still.copy.warp != moved.copy.warp:
-        raise InputError(
-            f'A non-linear transform lies between "{fixed.GetName()}" and "{moving.GetName()}". Harden it first.'
-        )
+    check_movable(still, moved)
     fixed_inputs, inside_fixed = read_mask(fixed_mask, [still.copy])
     moving_inputs, inside_moving = read_mask(moving_mask, [moved.copy])
-    return RegistrationJob((still, moved, *fixed_inputs, *moving_inputs), still, moved, inside_fixed, inside_moving)
+    return RegistrationJob(
+        (still, moved, *fixed_inputs, *moving_inputs), still, moved, inside_fixed, inside_moving, deformable
+    )
 
 
 def commit_registration(
     job: RegistrationJob, found: "Registration", output: Node | None = None, apply: bool = False
 ) -> NodeRegistration:
-    """Write what `job.run` returned, on the main thread.
-
-    The node goes between the moving volume and its parent transform, so that nothing else under that parent moves.
-    """
+    """Write what `job.run` returned, on the main thread."""
     job.check_unchanged()
     _check_output(job, output, apply)
-    moving = job.moving.node
-    if output is None:
-        scene = moving.GetScene()
-        name = scene.GenerateUniqueName(f"{moving.GetName()} to {job.fixed.node.GetName()}")
-        output = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode", name)
-    moving_to_world = found.moving_to_fixed_ras @ placement(moving)[0]
-    if moving.GetParentTransformNode() is not output:
-        output.SetAndObserveTransformNodeID(moving.GetTransformNodeID())
-    to_parent = np.linalg.inv(placement(output)[0]) @ moving_to_world
-    output.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(to_parent))
+    output = write_transform(found, job.fixed.node, job.moving.node, output)
     if apply:
-        moving.SetAndObserveTransformNodeID(output.GetID())
+        job.moving.node.SetAndObserveTransformNodeID(output.GetID())
     return NodeRegistration(found, output)
 
 
@@ -126,19 +117,24 @@ def quantise(volume: Node, output: Node | None = None, **keywords: Any) -> Node:
     return write_map(classes, volume, "quantised", output, float(classes.max()))
 
 
-def _unwarped(volume: Volume, mask: Volume | None) -> tuple[Volume, Volume | None]:
+def _unwarped(volume: Volume, mask: Mask) -> tuple[Volume, Any]:
     """A volume and its mask in the space beneath the volume's non-linear transform."""
     check_is_one_image(volume)
     (volume,) = channels_of(volume)
-    if mask is not None and mask.warp != volume.warp:
-        mask = replace(volume, voxels=resample(mask, volume, nearest=True, outside=0))
-    return replace(volume, warp=None), mask and replace(mask, warp=None)
+    if isinstance(mask, Volume):
+        if mask.warp != volume.warp:
+            mask = replace(volume, voxels=resample(mask, volume, nearest=True, outside=0))
+        mask = replace(mask, warp=None)
+    return replace(volume, warp=None), mask
 
 
 def _check_output(job: RegistrationJob, output: Node | None, apply: bool) -> None:
     if output is None:
         return
-    if not (is_a(output, "vtkMRMLTransformNode") and output.IsLinear()):
+    if job.deformable:
+        if not is_a(output, "vtkMRMLTransformNode") or is_a(output, "vtkMRMLLinearTransformNode"):
+            raise InputError(f"The output must be a transform node that can hold a warp, not {called(output)}.")
+    elif not (is_a(output, "vtkMRMLTransformNode") and output.IsLinear()):
         raise InputError(f"The output must be a linear transform node, not {called(output)}.")
     check_in_scene(output, "output")
     for volume in (job.fixed.node, job.moving.node):

@@ -50,8 +50,8 @@ class NodeResult(Wrapper):
         """Do `Result.recut`, write that into the output node, and return the new result."""
         outcome = self.outcome.recut(count, **keywords)
         self._volume.check_unchanged()
-        _check_output(self.segmentation)
-        with _all_or_nothing(self._volume.node.GetScene()) as on_failure:
+        check_output(self.segmentation)
+        with all_or_nothing(self._volume.node.GetScene()) as on_failure:
             return _write(outcome, self._volume, (), self.segmentation, overwrite, on_failure)
 
     def apply(
@@ -86,7 +86,7 @@ class NodeResult(Wrapper):
         assert changed is not None and millilitres is not None
         if not isinstance(self._output, SegmentationOutput):
             raise InputError("A labelmap cannot hold overlapping segments. Use change_volume instead.")
-        _check_output(self.segmentation)
+        check_output(self.segmentation)
         name = f"Changed ({millilitres:{'.1f' if millilitres >= 1 else '.2g'}} mL)"
         described = Segment("IBSegmentation_change", 1, name, _CHANGE_COLOUR, provenance(self.result))
         return self._output.add(changed, self._volume.node, described)
@@ -98,9 +98,7 @@ class NodeResult(Wrapper):
 
     def check_undo(self) -> None:
         """Raise the `InputError` that `undo` would, and change nothing."""
-        _check_output(self.segmentation)
-        if self._output.changed_since_written():
-            raise InputError(f'"{self.segmentation.GetName()}" has changed since this result; undoing would lose that.')
+        check_undoable(self._output)
 
     def _change(self) -> np.ndarray:
         if self.result.change is None:
@@ -131,8 +129,8 @@ def segment(
     volume: a scalar or vector volume node or, for split-merge, a list of them. The output lies on the first.
     method: "split-merge", "histogram", "one-sided" or "co-cluster". The last two need a control.
     control: a second volume node or, for one-sided, a list of them, a segmentation or a labelmap.
-    mask: a labelmap, ROI or segmentation node, or `(segmentation_node, segment_id_or_name)`. Like the control, it
-        may lie on any grid and under any transform.
+    mask: "brain" or "body"; or a labelmap, ROI or segmentation node, or `(segmentation_node, segment_id_or_name)`.
+        Like the control, a node may lie on any grid and under any transform.
     output, control_output: a segmentation or labelmap node. Without one, a new segmentation is made.
     overwrite: replace an earlier run's segments even if they have been edited.
     progress: called with a fraction and a stage; raising from it cancels.
@@ -154,7 +152,7 @@ def commit(
     """Write what `job.run` returned, on the main thread. After an error the scene is as it was."""
     job.check_unchanged()
     outputs = _checked_outputs(job, output, control_output)
-    with _all_or_nothing(job.volumes[0].node.GetScene()) as on_failure:
+    with all_or_nothing(job.volumes[0].node.GetScene()) as on_failure:
         return tuple(
             _write(outcome, job.volumes[index], job.inputs, outputs[index], overwrite, on_failure)
             for index, outcome in enumerate(outcomes)
@@ -168,11 +166,11 @@ def _checked_outputs(job: Job, output: Node | None, control_output: Node | None)
         raise InputError("Each of the two volumes needs an output of its own.")
     for node in (output, control_output):
         if node is not None:
-            _check_output(node)
+            check_output(node)
     return output, control_output
 
 
-def _check_output(node: Node) -> None:
+def check_output(node: Node) -> None:
     if not is_outline(node):
         raise InputError(f"The output must be a segmentation node or a labelmap node, not {called(node)}.")
     check_in_scene(node, "output")
@@ -180,8 +178,14 @@ def _check_output(node: Node) -> None:
         check_segmentation(node)
 
 
+def check_undoable(output: SegmentationOutput | LabelmapOutput) -> None:
+    check_output(output.node)
+    if output.changed_since_written():
+        raise InputError(f'"{output.node.GetName()}" has changed since this result; undoing would lose that.')
+
+
 @contextmanager
-def _all_or_nothing(scene: Any) -> Iterator[ExitStack]:
+def all_or_nothing(scene: Any) -> Iterator[ExitStack]:
     """If the block fails, run what it put on the stack and remove the nodes that it added."""
 
     def data_nodes() -> list[Node]:
@@ -224,7 +228,7 @@ def _write(
     on_failure.callback(output.restore)
     if isinstance(output, SegmentationOutput):
         input_ids = [key for each in read_from_node for key in each.segment_ids]
-        notes += output.write(result.labels, volume.node, outcome.segments, overwrite, input_ids)
+        notes += output.write([(result.labels, outcome.segments)], volume.node, overwrite, input_ids)
         node.CreateDefaultDisplayNodes()
         if any(SURROUNDS in each.tags for each in outcome.segments):
             hide_surroundings(node)

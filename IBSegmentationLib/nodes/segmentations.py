@@ -1,6 +1,6 @@
 """Write labels into a segmentation node, beside whatever the user has made there."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..volumes.segments import Segment
 from .fingerprints import segment_fingerprints
 from .geometry import Node, matrix_from, placement, voxels_of
 from .inputs import SEGMENTATION_NODE, is_a
-from .layers import LABELMAP, by_layer, copies, modifying, new_segments, segments_of, set_segments
+from .layers import LABELMAP, Segments, by_layer, copies, modifying, new_segments, segments_of, set_segments
 from .ownership import claim, disown, edited_ids, our_segments, run_of, set_run
 
 _GEOMETRY = slicer.vtkSegmentationConverter.GetReferenceImageGeometryParameterName()
@@ -61,11 +61,20 @@ class SegmentationOutput:
         self._volume_id = node.GetNodeReferenceID(_GEOMETRY_ROLE)
         self._run = run_of(node)
         self._written: dict[str, str] = {}
+        # The ID that each described segment got, which differs where one of the user's has it.
+        self.ids: dict[str, str] = {}
 
     def write(
-        self, labels: np.ndarray, volume: Node, described: list[Segment], overwrite: bool, input_ids: Collection[str]
+        self,
+        layers: Sequence[tuple[np.ndarray, list[Segment]]],
+        volume: Node,
+        overwrite: bool,
+        input_ids: Collection[str],
     ) -> list[Note]:
-        """Replace the last run's segments, and return notes. `input_ids` are segments that this run has read."""
+        """Replace the last run's segments by those of each array of labels, and return notes.
+
+        `input_ids` are segments that this run has read.
+        """
         present = segments_of(self.node)
         ours = our_segments(self.node)
         # A run inside one of our segments, or guided by it, builds on that result; it does not supersede it.
@@ -77,17 +86,20 @@ class SegmentationOutput:
         ijk_to_ras = matrix_from(volume.GetIJKToRASMatrix)
         if painted:
             ijk_to_ras = self._from_space_of(volume) @ ijk_to_ras
-        arriving = new_segments(labels, volume, ijk_to_ras, described)
+        arriving: Segments = {}
+        for labels, described in layers:
+            arriving |= new_segments(labels, volume, ijk_to_ras, described)
         for segment in staying.values():
             disown(segment)
-        notes = _set_apart([staying[key] for key in spared], {description.name for description in described})
-        (new_layer,) = by_layer(arriving)
+        notes = _set_apart([staying[key] for key in spared], {each.GetName() for each in arriving.values()})
+        new_layer = next(iter(by_layer(arriving)))
         if not all(slicer.vtkOrientedImageDataResample.DoGeometriesMatch(new_layer, layer) for layer in painted):
             notes.append(
                 Note("The output's other segments lie on another grid. Slicer resamples them all to one on saving.")
             )
 
-        arriving = {_unused(segment_id, staying): segment for segment_id, segment in arriving.items()}
+        self.ids = {segment_id: _unused(segment_id, staying) for segment_id in arriving}
+        arriving = {self.ids[segment_id]: segment for segment_id, segment in arriving.items()}
         fingerprints = segment_fingerprints(arriving)
         run = run_mark(fingerprints.values())
         for segment_id, segment in arriving.items():

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays.blocks import look_up, tally
+from ..arrays.blocks import distinct, look_up, tally
 from ..errors import InputError
 from . import Category, Volume
 from .resampling import grid_around, resample, same_grid
+from .segments import MAX_SEGMENTS, label_colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,22 @@ def chosen_id(names: dict[str, str], choice: str, owner: str) -> str:
         listed = ", ".join(map(repr, matches))
         raise InputError(f"{owner} has several segments named {choice!r}. Give one of their IDs: {listed}.")
     return matches[0]
+
+
+def labelmap_outlines(labels: Volume) -> dict[int, Outline]:
+    """An outline for each value but 0, on a copy of the voxels. One that has no category is named by its number."""
+    values = distinct(labels.voxels[labels.voxels != 0])
+    if labels.voxels.ndim > 3 or len(values) > MAX_SEGMENTS or not ((values > 0) & (values % 1 == 0)).all():
+        raise InputError(
+            f"{labels.name or 'The plan'} must be a labelmap: 0, and a positive whole number for each of up to "
+            f"{MAX_SEGMENTS:,} segments."
+        )
+    layer = replace(labels, voxels=labels.voxels.astype(np.min_scalar_type(int(values.max(initial=0)))))
+    named = labels.categories or {}
+    return {
+        value: Outline(named.get(value) or Category(f"Label {value}", label_colour(value)), layer, value)
+        for value in map(int, values)
+    }
 
 
 def covered(labels: np.ndarray, values: Sequence[int]) -> np.ndarray:
