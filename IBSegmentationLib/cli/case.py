@@ -1,7 +1,7 @@
 """One case, from paths and settings to written files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..jobs.segmenting import Outcome, segment_volumes
 from ..notes import doubts
 from ..progress import Callback, Progress
-from ..settings import method_named, resolve
+from ..settings import method_named, paddings, resolve
 from ..volumes import Volume
 from .reading import FileVolume, Source, read_control, read_mask, read_scan
 from .registering import Align, align, doubts_in_errors
@@ -98,9 +98,13 @@ def check_case(case: Case) -> dict[str, Any]:
 
 def read_case(case: Case) -> CaseFiles:
     as_labels = case.settings.get("control_is_labels", False)
-    image, *channels = (read_scan(source) for source in case.images)
+    keeps, control_keeps = (padding is None for padding in paddings({"padding": "auto", **case.settings}))
+    image, *channels = (read_scan(replace(source, keeps_padding=keeps)) for source in case.images)
     guide = read_scan(Source(case.align_by, option_prefix=None)) if case.align_by else None
-    controls = [read_control(source, guide or image, as_labels, case.control_segments) for source in case.controls]
+    controls = [
+        read_control(replace(source, keeps_padding=control_keeps), guide or image, as_labels, case.control_segments)
+        for source in case.controls
+    ]
     return CaseFiles(
         [image, *(channel.laid_on(image) for channel in channels)],
         controls if case.align and not guide else [control.laid_on(guide or image) for control in controls],

@@ -3,6 +3,7 @@
 import numpy as np
 import pydicom
 import SimpleITK as sitk
+from pydicom import uid
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 from scipy.spatial.transform import Rotation
 
@@ -91,3 +92,21 @@ def save_series(folder, voxels, ijk_to_ras=OBLIQUE, *, at=None, first_number=1, 
         save_dicom(folder / f"IM{number}", pixels, InstanceNumber=int(number), **placement(ijk_to_ras, k) | attributes)
         for pixels, k, number in zip(voxels, at or range(len(voxels)), shuffled, strict=True)
     ]
+
+
+def compress(path, syntax):
+    file = pydicom.dcmread(path)
+    if syntax in (uid.RLELossless, uid.JPEGLSLossless):
+        file.compress(syntax, generate_instance_uid=False)
+    elif syntax.is_compressed:
+        writer = sitk.ImageFileWriter()
+        writer.SetImageIO("GDCMImageIO")
+        writer.SetFileName(str(path))
+        writer.UseCompressionOn()
+        writer.SetCompressor("JPEG2000" if syntax == uid.JPEG2000Lossless else "JPEG")
+        writer.Execute(sitk.GetImageFromArray(file.pixel_array))
+        packed = pydicom.dcmread(path)
+        assert packed.file_meta.TransferSyntaxUID == syntax
+        file["PixelData"] = packed["PixelData"]
+    file.file_meta.TransferSyntaxUID = syntax
+    file.save_as(path, enforce_file_format=True)

@@ -10,7 +10,7 @@ from pydicom.uid import EnhancedCTImageStorage, UltrasoundMultiFrameImageStorage
 
 from IBSegmentationLib import InputError
 from IBSegmentationLib.cli.reading import Source, read_scan
-from Testing.cli.files import OBLIQUE, RAMP, TILTED, dataset, placement, save_dicom, save_series
+from Testing.cli.files import OBLIQUE, RAMP, TILTED, compress, dataset, load, placement, save_dicom, save_series
 
 
 def assert_reads_as(source, voxels, ijk_to_ras=OBLIQUE):
@@ -32,24 +32,6 @@ def test_each_slice_has_its_own_rescaling(tmp_path):
     for k, slope in enumerate(slopes):
         save_dicom(tmp_path / f"{k}", RAMP[k], RescaleSlope=slope, RescaleIntercept=-1024, **placement(OBLIQUE, k))
     assert_reads_as(Source(tmp_path), RAMP * np.reshape(slopes, (-1, 1, 1)) - 1024)
-
-
-def compress(path, syntax):
-    file = pydicom.dcmread(path)
-    if syntax in (uid.RLELossless, uid.JPEGLSLossless):
-        file.compress(syntax, generate_instance_uid=False)
-    elif syntax.is_compressed:
-        writer = sitk.ImageFileWriter()
-        writer.SetImageIO("GDCMImageIO")
-        writer.SetFileName(str(path))
-        writer.UseCompressionOn()
-        writer.SetCompressor("JPEG2000" if syntax == uid.JPEG2000Lossless else "JPEG")
-        writer.Execute(sitk.GetImageFromArray(file.pixel_array))
-        packed = pydicom.dcmread(path)
-        assert packed.file_meta.TransferSyntaxUID == syntax
-        file["PixelData"] = packed["PixelData"]
-    file.file_meta.TransferSyntaxUID = syntax
-    file.save_as(path, enforce_file_format=True)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +96,13 @@ def test_declared_padding_is_no_data(tmp_path, declared, stored):
             file.add_new(*element)
         file.save_as(path)
     assert_reads_as(Source(tmp_path), expected)
+
+
+def test_padding_none_keeps_declared_padding(tmp_path, ibseg):
+    save_series(tmp_path / "ct", np.where(RAMP % 9 == 0, -2000, RAMP), PixelPaddingValue=-2000)
+    for padding in ("auto", "none"):
+        ibseg(f"histogram --classes 2 --padding {padding} --overwrite -o", tmp_path / "out.nrrd", tmp_path / "ct")
+        assert_array_equal(load(tmp_path / "out.nrrd")[0] == 0, (RAMP % 9 == 0) & (padding == "auto"))
 
 
 def test_anatomy_that_has_the_padding_value_stays(tmp_path):

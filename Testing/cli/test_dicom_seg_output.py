@@ -17,7 +17,7 @@ from IBSegmentationLib.volumes import TERMINOLOGY, Volume
 from IBSegmentationLib.volumes.outlines import union_of
 from IBSegmentationLib.volumes.resampling import resample
 from IBSegmentationLib.volumes.segments import Segment
-from Testing.cli.files import FLIP, OBLIQUE, RAMP, TILTED, load, save_dicom, save_series
+from Testing.cli.files import FLIP, OBLIQUE, RAMP, TILTED, dataset, load, save_dicom, save_series
 from Testing.cli.test_dicom import save_enhanced
 from Testing.cli.test_dicom_kinds import SHUFFLED, save_kinds
 
@@ -151,3 +151,10 @@ def test_a_labelmap_takes_no_overlap():
 
 def test_it_needs_a_dicom_source(head, refused):
     assert "t1.nrrd has none" in refused("histogram t1.nrrd -o out.dcm")
+
+
+def test_from_an_archive_of_images_with_long_headers(ibseg):
+    derived_from = [dataset(ReferencedSOPInstanceUID=pydicom.uid.generate_uid()) for _ in range(300)]
+    save_series(Path("ct"), RAMP[:2], SourceImageSequence=derived_from)
+    ibseg("histogram --classes 2 -o out.dcm", shutil.make_archive("ct", "zip", "ct"))
+    assert len(pydicom.dcmread("out.dcm").SourceImageSequence) == 2

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from IBSegmentationLib.cli.reading import Source, read_scan
-from IBSegmentationLib.cli.writing.images import write_image
+from IBSegmentationLib.cli.reading import FileVolume, Source, read_scan
+from IBSegmentationLib.cli.writing.images import write_image, write_layers
 from IBSegmentationLib.jobs.naming import describe
 from IBSegmentationLib.jobs.segmenting import segment_volumes
 from IBSegmentationLib.volumes import Volume
@@ -66,6 +66,24 @@ def test_names_colours_tags_and_place(head, ibseg, opened, grid, method, stop, c
     assert_allclose(ijk_to_ras, grid, atol=1e-6)
     reference = segmentation.GetConversionParameter("Reference image geometry").split(";")
     assert_allclose(np.array(reference[:22], float), [*grid.ravel(), 0, 27, 0, 31, 0, 25], atol=1e-6)
+
+
+def test_overlapping_segments(tmp_path, scene):  # noqa: F811
+    from vtk.util.numpy_support import vtk_to_numpy
+
+    layers = [
+        ((RAMP % 3).astype(np.uint8), [Segment(f"s{n}", n, f"Part {n}", (0.2, 0.4, 1.0), {}) for n in (1, 2)]),
+        ((RAMP > 99).astype(np.uint8), [Segment("margin", 1, "Margin", (1.0, 0.0, 0.0), {})]),
+    ]
+    write_layers(layers, tmp_path / "a.seg.nrrd", FileVolume(RAMP, OBLIQUE))
+    node, storage = (scene.AddNewNodeByClass(f"vtkMRMLSegmentation{kind}Node") for kind in ("", "Storage"))
+    storage.SetFileName(str(tmp_path / "a.seg.nrrd"))
+    assert storage.ReadData(node)
+    segmentation = node.GetSegmentation()
+    assert_same_segments(segmentation, [*layers[0][1], *layers[1][1]])
+    for labels, segments in layers:
+        labelmap = segmentation.GetLayerDataObject(segmentation.GetLayerIndex(segments[0].id))
+        assert_array_equal(vtk_to_numpy(labelmap.GetPointData().GetScalars()), labels.ravel())
 
 
 def test_odd_text_stays_text(tmp_path, opened):

@@ -14,8 +14,7 @@ from PIL import Image
 from pydicom.uid import JPEGLosslessSV1
 
 from IBSegmentationLib.cli.reading import Source, read_scan
-from Testing.cli.files import RAMP, save, save_series
-from Testing.cli.test_dicom import compress
+from Testing.cli.files import RAMP, compress, save, save_series
 
 FOLDER = Path("Müller/脑 1")
 

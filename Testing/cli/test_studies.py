@@ -15,7 +15,7 @@ from pydicom.fileset import FileSet
 
 from IBSegmentationLib import InputError
 from IBSegmentationLib.cli.reading import HeaderQuotingError, Source, folders, read_mask, read_scan
-from Testing.cli.files import ABSENT, RAMP, save, save_dicom, save_series
+from Testing.cli.files import ABSENT, RAMP, TILTED, save, save_dicom, save_series
 
 GREY = (RAMP % 251).astype(np.uint8)
 
@@ -114,6 +114,15 @@ def test_a_lost_slice_is_named_but_its_patient_is_not_saved(given, content):
         voxels(given)
     assert f"in {given} is incomplete" in caught.value.without_quotes
     assert "Secret" not in caught.value.without_quotes
+
+
+def test_the_name_of_the_current_folder_is_not_saved(ibseg, monkeypatch):
+    save_series(Path("Secret"), RAMP, TILTED)
+    monkeypatch.chdir("Secret")
+    assert "the current folder has a gantry tilt" in ibseg(
+        "histogram . --classes 2 -o ../out.nrrd --report ../out.json"
+    )
+    assert "Secret" not in Path("../out.json").read_text()
 
 
 def test_damage_in_another_series_does_not_matter():

@@ -107,7 +107,7 @@ def _read(source: Source, role: Role, image: FileVolume | None = None) -> FileVo
         raise InputError(f"{path} holds {contents.voxels.dtype} values. Save their magnitude as a real image.")
     if not np.isfinite(contents.ijk_to_ras).all() or np.linalg.matrix_rank(contents.ijk_to_ras[:3, :3]) < 3:
         raise InputError(f"The header of {path} gives its voxels no size or no position. Export the image again.")
-    contents = replace(_without_alpha(contents), name=path.absolute().name)
+    contents = replace(_without_alpha(contents), name=source.name)
     if role == "labels" and not contents.outlines:
         contents = replace(contents, voxels=whole_numbers(contents.voxels))
     return contents.in_units_of(image) if image else contents

@@ -20,7 +20,8 @@ def files_under(folder: Path) -> list[Path]:
     """At any depth, but for the hidden ones. A linked folder is followed once."""
 
     def refuse(error: OSError) -> None:
-        raise error
+        message = f"Cannot read {{}}: {error.strerror}."
+        raise HeaderQuotingError(message.format(error.filename), message.format(f"all of {folder}")) from error
 
     paths, seen = list[Path](), set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):

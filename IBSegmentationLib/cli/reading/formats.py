@@ -70,6 +70,8 @@ def format_of(path: Path) -> str:
             raise InputError(f"{path} is {what}")
     if re.match(rb"# vtk DataFile.*DATASET (POLYDATA|UNSTRUCTURED_GRID)", start, re.DOTALL):
         raise InputError(f"{path} is {next(what for endings, what in _NOT_READ.items() if '.stl' in endings)}")
+    if start.upper().startswith((b"!INTERFILE", b"ENVI")):
+        raise InputError(f"{path} is an Interfile or ENVI header, which is not read. {_TO_NRRD}")
     if start.startswith(GZIP) and re.match(_SIGNATURES["nifti"], _unpacked_start(path), re.DOTALL):
         return "nifti"
     by_content = (name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL))

@@ -49,7 +49,5 @@ def read_pictures(source: Source, paths: Sequence[Path], read: Callable[[Source]
             raise InputError(f"{path} is not one picture of the same size as the others, so they form no stack.")
     if any(pixels.ndim == 4 for pixels in slices):  # A slice with no colour in it was read as grey.
         slices = [pixels if pixels.ndim == 4 else np.repeat(pixels[..., None], 3, axis=3) for pixels in slices]
-    note = (
-        f"The {len(paths)} pictures of {source.path.absolute().name} were stacked by number. They give no voxel size."
-    )
+    note = f"The {len(paths)} pictures of {source.name} were stacked by number. They give no voxel size."
     return replace(first, voxels=np.concatenate(slices), notes=(Note(note),))

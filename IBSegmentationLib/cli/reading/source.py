@@ -18,6 +18,8 @@ from ...volumes.outlines import Outline
 Role = Literal["scan", "control", "labels"]
 
 _MOST_LISTED = 12
+# As a factor. Units differ by 10 at least.
+_SIMILAR_SPACING = 3
 
 
 class HeaderQuotingError(InputError):
@@ -33,12 +35,19 @@ class Source:
     """A file or DICOM folder, and which part of it to read.
 
     `option_prefix` starts the options that choose the part, for messages. None means that there are none.
+    Unless it `keeps_padding`, what a DICOM header declares as padding is read as NaN.
     """
 
     path: Path
     frame: int | None = None
     series: str | None = None
     option_prefix: str | None = "--"
+    keeps_padding: bool = False
+
+    @property
+    def name(self) -> str:
+        """For notes, which are saved. It has only what was typed, since a folder is often named after the patient."""
+        return self.path.name or "the current folder"
 
     def how_to_choose(self, option: str) -> str:
         if self.option_prefix is None:
@@ -128,7 +137,7 @@ class FileVolume(Volume):
             return self
         unit, millimetres = image.nrrd_unit
         excess = math.log(self.voxel_millilitres / image.voxel_millilitres) / 3
-        if abs(excess) <= abs(excess + math.log(millimetres)):
+        if abs(excess + math.log(millimetres)) > math.log(_SIMILAR_SPACING):
             return self
         note = Note(f"{self.name} names no unit; it was taken to be in {unit}, as {image.name} is.")
         return replace(self.placed(np.diag([*[millimetres] * 3, 1]) @ self.ijk_to_ras), notes=(*self.notes, note))

@@ -10,6 +10,7 @@ import highdicom
 import numpy as np
 from pydicom import Dataset
 from pydicom.datadict import keyword_for_tag
+from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
 from pydicom.uid import CTImageStorage, SecondaryCaptureImageStorage, generate_uid
 from pydicom.valuerep import DA, TM, format_number_as_ds
@@ -109,7 +110,7 @@ def _stand_ins(scan: FileVolume) -> list[Dataset]:
     """
     assert scan.dicom
     real = scan.dicom.headers[0]
-    first = Dataset({tag: copy.deepcopy(real[tag]) for tag in real.keys() if _is_handed_on(tag)})  # noqa: SIM118
+    first = Dataset({tag: copy.deepcopy(real[tag]) for tag in real.keys() if _is_handed_on(real, tag)})  # noqa: SIM118
     first.decode()  # Its text is written again in UTF-8.
     for keyword, parse in _MAY_BE_EMPTY.items():
         try:
@@ -134,8 +135,11 @@ def _stand_ins(scan: FileVolume) -> list[Dataset]:
     return images
 
 
-def _is_handed_on(tag: BaseTag) -> bool:
+def _is_handed_on(header: Dataset, tag: BaseTag) -> bool:
     """The groups that highdicom takes the patient and the study from, and whether the images were lossy."""
+    element = header.get_item(tag, keep_deferred=True)
+    if isinstance(element, RawDataElement) and element.value is None and element.length:
+        return False  # A long list that was left in the file, which is gone if it came from an archive.
     return tag.group in (0x08, 0x10, 0x12, 0x32, 0x38) or keyword_for_tag(tag).startswith(("Study", "LossyImage"))
 
 

@@ -1,4 +1,4 @@
-"""The report of one case. It holds nothing from a file's header but the grid."""
+"""The report of one case. It holds no name or ID of a patient."""
 
 import json
 from pathlib import Path

@@ -1,6 +1,7 @@
 """Reads DICOM: a series of images, a SEG or an RT structure set."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ....errors import InputError
@@ -17,7 +18,7 @@ def read_dicom(source: Source, paths: Sequence[Path], role: Role, image: FileVol
     if not files:
         return None
     if not files[0].outlines_kind:
-        return read_series(source, files, role == "labels")
+        return read_series(replace(source, keeps_padding=True) if role == "labels" else source, files)
     if role == "scan":
         raise InputError(
             f"{source.path} is {files[0].outlines_kind}, not a scan. Give the series that it was drawn on as the "

@@ -87,11 +87,12 @@ def _derivation(piece: Slice) -> Any:
 
 
 def _b_value(piece: Slice) -> Any:
+    of_ge = _private(piece, 0x0043, "GEMS_PARM_01", 0x39)
     values = (
         piece.value("MRDiffusionSequence", "DiffusionBValue"),
         _private(piece, 0x0019, "SIEMENS MR HEADER", 0x0C),
         _private(piece, 0x2001, "Philips Imaging DD 001", 0x03),
-        (_private(piece, 0x0043, "GEMS_PARM_01", 0x39) or [None])[0],
+        of_ge[0] if isinstance(of_ge, MultiValue) else of_ge,
     )
     return next((value for value in values if isinstance(value, (int, float))), None)
 
@@ -113,6 +114,9 @@ def _pet_time(piece: Slice) -> Any:
     return (index - 1) // count + 1 if index and count else None
 
 
+_DELAY = _Trait(
+    "delay {} ms", _standard("CardiacSynchronization", "NominalCardiacTriggerDelayTime", "TriggerTime"), False
+)
 # Frames are in this order.
 _ORDERING = (
     _Trait("{}", _part),
@@ -134,7 +138,7 @@ _OTHERS = (
     _Trait(
         "respiratory phase {} %", _standard("RespiratorySynchronization", "NominalPercentageOfRespiratoryPhase"), False
     ),
-    _Trait("delay {} ms", _standard("CardiacSynchronization", "NominalCardiacTriggerDelayTime", "TriggerTime"), False),
+    _DELAY,
     _Trait("energy window {}", _of_frame("EnergyWindowVector"), False),
     _Trait("time slot {}", _of_frame("TimeSlotVector"), False),
     _Trait("time point {}", _pet_time, False),
@@ -142,8 +146,11 @@ _OTHERS = (
     _Trait("stack {}", _standard("FrameContent", "StackID"), False),
     _Trait("acquisition {}", _standard("FrameContent", "FrameAcquisitionNumber", "AcquisitionNumber"), False),
 )
-_trigger_time = _standard("CardiacSynchronization", "NominalCardiacTriggerDelayTime", "TriggerTime")
-_clock_time = _standard("FrameContent", "FrameAcquisitionDateTime", "AcquisitionDateTime", "AcquisitionTime")
+
+
+def _clock_time(piece: Slice) -> str:
+    whole = _standard("FrameContent", "FrameAcquisitionDateTime", "AcquisitionDateTime")(piece)
+    return str(whole or "".join(str(piece.file.header.get(f"Acquisition{part}") or "") for part in ("Date", "Time")))
 
 
 def stacks_of(slices: list[Slice], origin: Path) -> tuple[list[Stack], int]:
@@ -153,7 +160,9 @@ def stacks_of(slices: list[Slice], origin: Path) -> tuple[list[Stack], int]:
     bundles: list[list[Slice]] = []
     for piece in [piece for piece in slices if not _is_localiser(piece)] or slices:
         bundle = next((bundle for bundle in bundles if bundle[0].is_parallel_to(piece)), None)
-        bundle.append(piece) if bundle else bundles.append([piece])
+        if bundle is None:
+            bundles.append(bundle := [])
+        bundle.append(piece)
     bundles.sort(key=len, reverse=True)
     others = sum(map(len, bundles[1:]))
     if others <= min(_MOST_STRAYS, len(bundles[0]) - 2):
@@ -213,7 +222,8 @@ def _in_turn(stack: Stack, origin: Path) -> list[Stack]:
         )
     if len(places[0]) == 1:
         return [Stack([piece for (piece,) in places], stack.name)]
-    for time in (_Trait("", _trigger_time).of, _Trait("", _clock_time).of, _number):
+    times: list[Callable[[Slice], Any]] = [_DELAY.of, _clock_time, _number]
+    for time in times:
         if all(len(set(map(time, place))) == len(place) for place in places):
             ordered = [sorted(place, key=time) for place in places]
             volumes = [list(volume) for volume in zip(*ordered, strict=True)]

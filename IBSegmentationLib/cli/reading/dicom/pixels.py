@@ -1,5 +1,6 @@
 """The values of DICOM frames."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -12,24 +13,15 @@ from ....errors import InputError
 from ...itk_paths import scratch_file
 from .files import DicomFile, damaged
 
-# pydicom has no decoder of its own for these, and SimpleITK has.
-_BY_ITK = {
-    uid.JPEGExtended12Bit,
-    uid.JPEGLossless,
-    uid.JPEGLosslessSV1,
-    uid.HTJ2KLossless,
-    uid.HTJ2KLosslessRPCL,
-    uid.HTJ2K,
-}
-_BY_PYDICOM = {
-    *uid.UncompressedTransferSyntaxes,
-    *uid.JPEGLSTransferSyntaxes,
-    *(uid.RLELossless, uid.JPEGBaseline8Bit, uid.JPEG2000Lossless, uid.JPEG2000),
-}
+# pydicom would need further packages for all that these can hold, and SimpleITK has them.
+_BY_ITK = {uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEG2000TransferSyntaxes}
+_BY_PYDICOM = {*uid.UncompressedTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, uid.RLELossless, uid.JPEGBaseline8Bit}
 _PIXEL_DESCRIPTION = (
     "Rows Columns NumberOfFrames SamplesPerPixel PlanarConfiguration PhotometricInterpretation "
     "BitsAllocated BitsStored HighBit PixelRepresentation PixelData"
 )
+# As a share of the slice's range.
+_CLOSE_TO_PADDING = 0.02
 _PLAIN_SYNTAXES = {
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
@@ -64,7 +56,8 @@ def values_of(file: DicomFile, frame: int, stored: np.ndarray) -> np.ndarray:
     """In the modality's units, or as colours."""
     header = file.header
     if header.get("PhotometricInterpretation") == "PALETTE COLOR":
-        return apply_color_lut(stored, header)
+        colours = apply_color_lut(stored, header)
+        return (colours >> 8 * (colours.itemsize - 1)).astype(np.uint8)
     if header.get("PhotometricInterpretation") == "MONOCHROME1" and stored.dtype.kind != "f":
         stored = ~stored if stored.dtype.kind == "i" else 2**header.BitsStored - 1 - stored
     if header.get("ModalityLUTSequence"):
@@ -84,7 +77,11 @@ def values_of(file: DicomFile, frame: int, stored: np.ndarray) -> np.ndarray:
 
 
 def declared_padding(file: DicomFile, stored: np.ndarray) -> np.ndarray | None:
-    """The pixels that have the header's padding value, or lie in its range."""
+    """The pixels that have the header's padding value, or lie in its range, if there are any.
+
+    It should be a value that no data has, but some scanners declare that of air, or 0 in MR. So where the data comes
+    close to it, only what is connected to the slice's edge is padding.
+    """
     header = file.header
     keywords = ["PixelPaddingValue", "PixelPaddingRangeLimit"]
     if stored.dtype.kind == "f":
@@ -94,7 +91,16 @@ def declared_padding(file: DicomFile, stored: np.ndarray) -> np.ndarray | None:
         return None
     if stored.dtype.kind != "f":  # Writers mix up signed and unsigned here.
         ends = np.array(ends).astype(np.uint16).astype(np.int16 if stored.dtype.kind == "i" else np.uint16).tolist()
-    return (stored >= min(ends)) & (stored <= max(ends))
+    padding = (stored >= min(ends)) & (stored <= max(ends))
+    if not padding.any():
+        return None
+    close = math.ceil(_CLOSE_TO_PADDING * (float(np.nanmax(stored)) - float(np.nanmin(stored))))
+    if np.count_nonzero((stored >= min(ends) - close) & (stored <= max(ends) + close)) > np.count_nonzero(padding):
+        from scipy import ndimage
+
+        pieces, _ = ndimage.label(np.pad(padding, 1, constant_values=True))
+        padding = pieces[1:-1, 1:-1] == pieces[0, 0]
+    return padding if padding.any() else None
 
 
 @contextmanager

@@ -21,15 +21,15 @@ from .stacking import placed_slices, stack_geometry
 _FILM_KEYWORDS = ("FrameTime", "FrameTimeVector", "AngularViewVector", "TimeSliceVector", "TimeSlotVector")
 
 
-def read_series(source: Source, files: list[DicomFile], wants_labels: bool) -> FileVolume:
-    name = source.path.absolute().name
+def read_series(source: Source, files: list[DicomFile]) -> FileVolume:
+    name = source.name
     if "MOSAIC" in (files[0].header.get("ImageType") or ()):
         raise InputError(f"{source.path} holds its slices as a mosaic. Convert it to NIfTI first, as dcm2niix does.")
     if "TotalPixelMatrixRows" in files[0].header:
         raise InputError(f"{source.path} is a tiled microscope slide. Export the region that you want as a TIFF.")
     placed = [piece for file in files for piece in placed_slices(file)]
     if not placed:
-        return _read_unplaced(source, files, wants_labels)
+        return _read_unplaced(source, files)
     stacks, strays = stacks_of(placed, source.path)
     strays += sum(file.frame_count for file in files) - len(placed)
     stack = stacks[source.chosen_frame(len(stacks), [each.name for each in stacks])]
@@ -37,7 +37,7 @@ def read_series(source: Source, files: list[DicomFile], wants_labels: bool) -> F
     source.check_size((*slices[0].size, len(slices)))
     ijk_to_ras = FLIP_RAS_LPS @ stack_geometry(slices, source.path)
     frames = [(piece.file, piece.frame) for piece in slices]
-    voxels, notes = _voxels(frames, name, wants_labels)
+    voxels, notes = _voxels(frames, source)
     if strays:
         notes.append(
             Note(
@@ -59,11 +59,11 @@ def read_series(source: Source, files: list[DicomFile], wants_labels: bool) -> F
     return FileVolume(voxels, ijk_to_ras, notes=tuple(notes), has_size=has_size, dicom=_origin(frames))
 
 
-def _read_unplaced(source: Source, files: list[DicomFile], wants_labels: bool) -> FileVolume:
+def _read_unplaced(source: Source, files: list[DicomFile]) -> FileVolume:
     """A picture, a film, or a volume that does not say where it lies."""
     if len(files) > 1:
         raise InputError(f"The images in {source.path} have no positions, so they form no volume. Give one file.")
-    (file,), name = files, source.path.absolute().name
+    (file,), name = files, source.name
     header = file.header
     source.check_size((header.Columns, header.Rows, file.frame_count))
     frames = [(file, frame) for frame in range(file.frame_count)]
@@ -72,7 +72,7 @@ def _read_unplaced(source: Source, files: list[DicomFile], wants_labels: bool) -
         frames = [frames[source.chosen_frame(len(frames))]]
     else:
         source.chosen_frame(1)
-    voxels, notes = _voxels(frames, name, wants_labels)
+    voxels, notes = _voxels(frames, source)
     pixel, gap, thickness = (
         file.value(0, "PixelMeasuresSequence", key)
         for key in ("PixelSpacing", "SpacingBetweenSlices", "SliceThickness")
@@ -97,7 +97,7 @@ def _origin(frames: Sequence[tuple[DicomFile, int]]) -> DicomOrigin:
     return DicomOrigin([file.header for file, _ in frames], [frame for _, frame in frames])
 
 
-def _voxels(frames: Sequence[tuple[DicomFile, int]], name: str, are_labels: bool) -> tuple[np.ndarray, list[Note]]:
+def _voxels(frames: Sequence[tuple[DicomFile, int]], source: Source) -> tuple[np.ndarray, list[Note]]:
     """The frames' values, with NaN for padding."""
     wanted = defaultdict(list)
     for file, frame in frames:
@@ -106,29 +106,10 @@ def _voxels(frames: Sequence[tuple[DicomFile, int]], name: str, are_labels: bool
     for file, own in wanted.items():
         for frame, stored in zip(own, stored_frames(file, own), strict=True):
             values[file, frame] = values_of(file, frame, stored)
-            padding[file, frame] = None if are_labels else declared_padding(file, stored)
-    voxels = np.stack([values.pop(key) for key in frames])
-    padded = {k: inside for k, key in enumerate(frames) if (inside := padding[key]) is not None and inside.any()}
-    if not padded:
-        return voxels, []
-    voxels = voxels.astype(np.result_type(voxels.dtype, np.float32))
+            padding[file, frame] = None if source.keeps_padding else declared_padding(file, stored)
+    padded = {k: inside for k, key in enumerate(frames) if (inside := padding[key]) is not None}
+    dtype = np.result_type(*{each.dtype for each in values.values()}, np.float32 if padded else np.bool_)
+    voxels = np.stack([values[key] for key in frames], dtype=dtype)
     for k, inside in padded.items():
-        voxels[k][_without_anatomy(inside, voxels[k])] = np.nan
-    return voxels, [Note(f"{name} declares a padding value, which was read as NaN.", "excluded")]
-
-
-def _without_anatomy(padding: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Padding should have a value that no data has, but some scanners declare that of air, or 0 in MR.
-
-    So where the data runs right up to that value, only what is connected to the slice's edge is padding.
-    """
-    own, data = values[padding], values[~padding]
-    if not data.size:
-        return padding
-    lowest, highest = float(data.min()), float(data.max())
-    if max(lowest - float(own.max()), float(own.min()) - highest) > 0.02 * (highest - lowest):
-        return padding
-    from scipy import ndimage
-
-    pieces, _ = ndimage.label(np.pad(padding, 1, constant_values=True))
-    return pieces[1:-1, 1:-1] == pieces[0, 0]
+        np.copyto(voxels[k], np.nan, where=inside)
+    return voxels, [Note(f"{source.name} declares a padding value, which was read as NaN.", "excluded")] * bool(padded)

@@ -23,7 +23,7 @@ from .stacking import TOLERANCE, Slice, placed_slices, places_of
 
 
 def read_segments(source: Source, file: DicomFile, image: FileVolume | None) -> FileVolume:
-    header, name = file.header, source.path.absolute().name
+    header, name = file.header, source.name
     slices = placed_slices(file)
     if slices:
         ijk_to_ras, depths = _grid(slices, image, source.path)

@@ -21,7 +21,7 @@ _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
 def read_structures(source: Source, file: DicomFile, image: FileVolume | None) -> FileVolume:
-    header, name = file.header, source.path.absolute().name
+    header, name = file.header, source.name
     if image is None or not image.has_orientation:
         raise InputError(
             f"{source.path} is an RT structure set, whose contours need an image with a position in the patient. "
