@@ -50,8 +50,21 @@ class Lump:
         volume = count * np.prod(list(lengths.values()))
         return float(thickness), float(thickness / (_BALL * volume ** (1 / len(lengths))))
 
+    def with_hollows(self, allowed: np.ndarray) -> "Lump":
+        """With the allowed voxels that it rings in some slice, such as a tumour's centre that looked like fluid."""
+        ringed = np.zeros_like(self.voxels)
+        for axis in range(3):
+            in_slice = ndimage.generate_binary_structure(3, 1)
+            np.moveaxis(in_slice, axis, 0)[::2] = False
+            gaps, count = ndimage.label(~self.voxels, in_slice)
+            is_closed = np.ones(count + 1, bool)
+            for other in {0, 1, 2} - {axis}:
+                is_closed[gaps.take([0, -1], other)] = False
+            ringed |= is_closed[gaps]
+        return Lump(self.box, self.voxels | ringed & allowed)
+
     def filled(self) -> "Lump":
-        """With what it encloses, such as a tumour's dark centre, which looks like the fluid that replaced it."""
+        """With all that it encloses."""
         flat = np.squeeze(self.voxels)
         if flat.ndim < 2:
             return self

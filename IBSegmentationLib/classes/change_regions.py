@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from .change_lumps import Box, Lump, overlap
+from .change_lumps import Box, Lump, overlap, within
 from .change_seeds import LEVELS, ODD, UNIQUE, Look, Windows, blur, seeds
 
 # Lengths are in cells, and contrasts in levels.
@@ -26,8 +26,8 @@ _SUREST, _NEIGHBOURS, _RADIUS = 3.0, 10.0, 0.65
 _THINNEST, _THINNEST_IN_BOTH = 2.3, 3.0
 _ROUND = {ODD: 0.65, UNIQUE: 0.5}
 _THICK = {ODD: 7.0, UNIQUE: 4.5}
-# Non-uniformity has no edge.
-_EDGE = {ODD: 6.0, UNIQUE: 4.5}
+# Non-uniformity has no edge. That of a thick, unique lump may be softer.
+_EDGE, _SOFT_EDGE = 6.0, 4.0
 # Over this range of edges a lump may be ever flatter.
 _STRONG_EDGE, _FLATTER_BY = (10, 16), 0.8
 # Anatomy has its edge in both scans: the control shows at least this share of it.
@@ -98,8 +98,8 @@ class Comparison:
             if overlap(room, box) == room:
                 break
             # Cut short by the box, it has yet to show its shape. But part of its edge should be there.
-            looks = [self._image, *self._controls] if grade == UNIQUE else [self._image]
-            if all(self._edge(lump, look) < _EDGE[grade] / 2 for look in looks):
+            is_hopeful = grade == UNIQUE and self._lumpiness(lump, grade) >= 1
+            if not is_hopeful and self._edge(lump, self._image) < (_SOFT_EDGE if grade == UNIQUE else _EDGE) / 2:
                 return lump
         # The tissue round it says best what would be there, free of non-uniformity and of the tissues far away.
         around = self._tables(codes, has_data & ~ndimage.maximum_filter(lump.on(box), 3))
@@ -135,7 +135,11 @@ class Comparison:
             share = expit(evidence + _NEIGHBOURS * (ndimage.gaussian_filter(share, self._radius, truncate=2.5) - 0.5))
         pieces = ndimage.label((share > 0.5) & has_data)[0]
         overlaps = np.bincount(pieces[lump.on(box)])[1:]
-        return Lump.of(box, pieces == overlaps.argmax() + 1) if len(overlaps) else None
+        if not len(overlaps):
+            return None
+        grown = Lump.of(box, pieces == overlaps.argmax() + 1)
+        is_alike = own > own.max() - _SUREST
+        return grown.with_hollows(is_alike[codes[0][within(grown.box, box)]])
 
     def _lumpiness(self, lump: Lump, grade: int) -> float:
         """1 where it is just round or thick enough."""
@@ -150,10 +154,11 @@ class Comparison:
         if lumpiness < np.interp(own, _STRONG_EDGE, (1, _FLATTER_BY)):
             return False
         other = max(self._edge(lump, look) for look in self._controls)
+        needed = _SOFT_EDGE if grade == UNIQUE and thickness >= _THICK[grade] else _EDGE
         if other <= _SHARED_EDGE * own:
-            return own >= _EDGE[grade]
+            return own >= needed
         # Both scans show it. It has changed only if it now looks like a common tissue, as a cavity's fluid does.
-        is_distinct = grade == UNIQUE and max(own, other) >= _EDGE[grade] and thickness >= _THINNEST_IN_BOTH
+        is_distinct = grade == UNIQUE and max(own, other) >= needed and thickness >= _THINNEST_IN_BOTH
         return is_distinct and self._is_common(lump)
 
     def _level(self, lump: Lump) -> int:

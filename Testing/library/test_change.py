@@ -44,6 +44,14 @@ def test_a_change_is_marked_alike_with_and_without_an_roi(where, level):
     assert np.array_equal(change(image, mask=roi), whole * roi)
 
 
+def test_a_removed_tumour_is_marked_with_its_cyst_and_its_open_side():
+    centre = np.argwhere(TUMOUR).mean(axis=0).round().astype(int)
+    cyst = phantoms.ball(TUMOUR.shape, centre, 4)
+    cyst[centre[0] :, centre[1] - 1 : centre[1] + 2, centre[2] - 1 : centre[2] + 2] = True
+    marked = change(filled(TUMOUR, 250), np.where(cyst & TUMOUR, CONTROL + 280, CONTROL)) > 0.5
+    assert np.mean(marked[cyst & TUMOUR]) > 0.9
+
+
 def test_an_roi_through_a_change_shows_its_own_part():
     image, roi = filled(LESION, 1400), np.zeros(IMAGE.shape, bool)
     roi[30:, 20:60, 5:40] = True
