@@ -15,7 +15,7 @@ from ..arrays.cuts import cheapest_enclosure
 from ..arrays.shapes import closed, distance_to, filled, grown, grown_within, largest_piece, shrunk
 from ..errors import InputError
 from ..progress import Progress
-from .cells import Cells, between
+from .cells import Cells, between, local_mean
 from .scan import bounding_box
 
 _CELL_MM = 2
@@ -81,7 +81,7 @@ class _Head:
         usual = np.median(self._means[deep]) if deep.any() else 0
         if not usual > 0:
             raise _NoBrainError("nothing in it is as thick as a head")
-        level = _local_mean(np.minimum(self._means, 2 * usual), deep & (self._means > 0.3 * usual), spacing, 30)
+        level = local_mean(np.minimum(self._means, 2 * usual), deep & (self._means > 0.3 * usual), spacing, 30)
         self._relative = self._means / level
         tissue = deep & (self._relative > 0.5)
         from_middle = _distance_from_calmest(self._relative, tissue, spacing)
@@ -118,7 +118,7 @@ class _Head:
         tissue = cranium & (self._relative > _DARK) & (self._relative < _FAT)
         if not tissue.any():
             raise _NoBrainError("it has no large, even tissue")
-        relative = self._means / _local_mean(self._means, tissue, self._spacing, 20)
+        relative = self._means / local_mean(self._means, tissue, self._spacing, 20)
         return relative * np.float32(0.9 / np.quantile(relative[tissue], 0.3))
 
     def _check_is_in_a_skull(self, brain: np.ndarray, relative: np.ndarray) -> None:
@@ -144,17 +144,6 @@ def _check_shape(brain: np.ndarray, spacing: Sequence[float]) -> None:
 
 def _millilitres(cells: np.ndarray, spacing: Sequence[float]) -> float:
     return int(np.count_nonzero(cells)) * math.prod(spacing) / 1000
-
-
-def _local_mean(values: np.ndarray, where: np.ndarray, spacing: Sequence[float], width: float) -> np.ndarray:
-    """Everywhere, a Gaussian mean of the values at `where`."""
-    cells = Cells(values.shape, spacing, 8)
-    sums, weights = (
-        ndimage.gaussian_filter(cells.means(each), [width / size for size in cells.spacing], mode="constant")
-        for each in (values * where, where)
-    )
-    prior = 1e-3 * weights.max()
-    return cells.interpolated((sums + prior * sums.sum() / weights.sum()) / (weights + prior))
 
 
 def _distance_from_calmest(relative: np.ndarray, tissue: np.ndarray, spacing: Sequence[float]) -> np.ndarray:

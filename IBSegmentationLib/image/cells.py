@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import ndimage
 
 
 class Cells:
@@ -78,6 +79,17 @@ class Cells:
             centres = (np.arange(count) + 0.5) * len(voxels) / count - 0.5
         # A voxel midway between two cells goes to the inner one, from either end.
         return np.interp(voxels + 1e-3 * np.sign(voxels.mean() - voxels), centres, np.arange(count))
+
+
+def local_mean(values: np.ndarray, where: np.ndarray, spacing: Sequence[float], width: float) -> np.ndarray:
+    """Everywhere, a Gaussian mean of the values at `where`."""
+    cells = Cells(values.shape, spacing, 8)
+    sums, weights = (
+        ndimage.gaussian_filter(cells.means(each), [width / size for size in cells.spacing], mode="constant")
+        for each in (values * where, where)
+    )
+    prior = 1e-3 * weights.max()
+    return cells.interpolated((sums + prior * sums.sum() / weights.sum()) / (weights + prior))
 
 
 def between(values: np.ndarray, places: np.ndarray, axis: int) -> np.ndarray:

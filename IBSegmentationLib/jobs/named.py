@@ -1,11 +1,13 @@
 """Tissues whose labels, names, colours and codes are the same for every patient, and the result that holds them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ..errors import InputError
+from ..image.statistics import Statistics
 from ..result import Result
 from ..volumes import Category
 
@@ -41,9 +43,9 @@ TISSUES = {
 class TissueResult(Result):
     """A `Result` whose labels stand for tissues, and not for ranks of intensity. `settings` has the `anatomy`."""
 
-    # The classes of a brain as they were fitted, and which of them, counted from 0, each tissue is.
+    _statistics: Statistics
+    # The classes that the tissues of a brain were made from, if they were.
     _classes: Result | None = None
-    _class_of_tissue: tuple[int, ...] = (0, 1, 2, 3)
 
     @property
     def method(self) -> str:
@@ -64,16 +66,23 @@ class TissueResult(Result):
 
     @property
     def ranges(self) -> np.ndarray:
-        """The interval that each tissue started from."""
-        return np.asarray(super().ranges)[list(self._class_of_tissue)]
+        """The lowest and highest intensity in each tissue."""
+        return np.column_stack([self.statistics.minimum, self.statistics.maximum])
 
-    @property
+    @cached_property
+    def statistics(self) -> Statistics:
+        return self._statistics
+
+    @cached_property
     def confidence(self) -> np.ndarray | None:
-        return None if self._classes is None else self._classes.confidence
+        return self._where_labelled(self._classes and self._classes.confidence)
 
-    @property
+    @cached_property
     def change(self) -> np.ndarray | None:
-        return None if self._classes is None else self._classes.change
+        return self._where_labelled(self._classes and self._classes.change)
+
+    def _where_labelled(self, values: Any) -> np.ndarray | None:
+        return None if values is None else values * (self.labels > 0)
 
     def recut(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise InputError("Named tissues have a fixed count. For another, find classes with the same anatomy as mask.")

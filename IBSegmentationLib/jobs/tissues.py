@@ -1,21 +1,22 @@
 """Masks and named tissues, straight from the scanner: the brain of an MR head, or the body in a CT."""
 
 from dataclasses import fields, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays.blocks import look_up
-from ..arrays.shapes import closed, distance_to, filled
-from ..classes.hounsfield_fit import HounsfieldFit
+from ..arrays.shapes import grown
+from ..classes.bounds_fit import BoundsFit
 from ..errors import InputError
 from ..image.cells import Cells
-from ..image.hounsfield import label_ct
+from ..image.contrast import WHITE_MATTER, Contrast, is_plausible
+from ..image.hounsfield import BOUNDS_HU, label_ct
 from ..image.masks import Mask, mask_on, survey_of
 from ..image.pairing import array_mask, array_volume, on_grid
-from ..image.scan import image_scan
-from ..image.survey import check_anatomy
+from ..image.scan import Scan, image_scan
+from ..image.statistics import statistics_of
+from ..image.survey import Survey, check_anatomy
 from ..notes import Note
 from ..progress import Callback, Progress
 from ..result import Result
@@ -125,50 +126,95 @@ def _body_tissues(volume: Volume, mask: Mask, progress: Progress) -> TissueResul
             'cannot be named. For an MR head choose "brain"; for any other scan, find classes.'
         )
     inside, notes = mask_on(volume, mask, "the image", progress.part(0, 0.1), survey)
-    scan = image_scan(survey.channels, inside, volume.spacing, survey.gaps + survey.surroundings(None), "the image")
-    del survey
-    included = np.ones(scan.values.shape, bool) if scan.included is None else scan.included
-    labels = label_ct(scan.values, included, scan.spacing, progress.part(0.2, 0.9, "Labelling"))
-    fit, settings = HounsfieldFit(scan), {"anatomy": "body"}
-    cut = fit.cut(settings, progress)
-    progress(1, "Labelling")
-    return TissueResult(scan.uncropped(labels), (*fit.notes, *notes), settings, fit, cut)
+    gaps = survey.gaps + survey.surroundings(None)
+    # Whether something is marrow or an organ shows from what lies round it, also outside the mask.
+    body = image_scan(survey.channels, None, volume.spacing, gaps, "the image")
+    scan = body if inside is None else image_scan(survey.channels, inside, volume.spacing, gaps, "the image")
+    del survey, gaps
+    labels = body.uncropped(label_ct(body.values, _counted(body), body.spacing, progress.part(0.2, 0.9, "Labelling")))
+    if inside is not None:
+        labels *= inside
+    return _result_of(BoundsFit(scan.noting(*notes), BOUNDS_HU), labels, "body", progress)
 
 
 def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress: Progress) -> TissueResult:
-    inside, notes = mask_on(volume, "brain" if mask is None else mask, "the image", progress.part(0, 0.4))
-    assert inside is not None
-    (outcome,) = segment_volumes(
-        "one-sided" if controls else "histogram",
-        volume,
-        controls,
-        replace(volume, voxels=inside),
-        classes=3,
-        progress=progress.part(0.4, 0.95),
-    )
-    classes = outcome.result
-    order = _classes_by_anatomy(classes.labels, inside, volume.spacing)
-    parts: dict[str, Any] = {field.name: getattr(classes, field.name) for field in fields(Result)}
-    if order != (0, 1, 2):
-        parts["labels"] = look_up(np.append(0, np.argsort(order) + 1).astype(np.uint8), classes.labels)
-    if order == (0, 2, 1):
-        doubt = "Grey and white matter differ little in this contrast, which is like FLAIR. Measure them on a T1 scan."
+    survey = survey_of(volume, "the image")
+    brain, inside, notes = _brain_and_mask(volume, survey, mask, progress.part(0, 0.45))
+    scan = image_scan(survey.channels, brain, volume.spacing, survey.gaps, "the image")
+    del survey, brain
+    contrast = Contrast(scan.values, _counted(scan), scan.spacing)
+    notes += contrast.notes
+    kept, usual = contrast.kept_and_usual()
+    # A small part of a brain need not hold all three tissues, so they are learnt from the whole.
+    fitted = scan.uncropped(usual)
+    if inside is not None and 2 * np.count_nonzero(inside) > scan.voxels:
+        fitted &= inside
+    method, steps = "one-sided" if controls else "histogram", progress.part(0.5, 0.9)
+    (outcome,) = segment_volumes(method, volume, controls, replace(volume, voxels=fitted), classes=3, progress=steps)
+    classes: Result | None = outcome.result
+    del fitted
+    progress(0.9, "Naming")
+
+    if is_plausible(outcome.result.statistics.voxels[np.argsort(contrast.tissue_of_class)]):
+        labels = look_up(np.array([0, *contrast.tissue_of_class], np.uint8), scan.cropped(outcome.result.labels))
+        labels[kept & ~usual] = WHITE_MATTER
+    else:
+        classes = None
+        del outcome
+        labels = contrast.labels() * kept
+        doubt = (
+            "Grey and white matter are not distinct in this scan, so they were parted midway between the cortex and "
+            f"the deep white matter{', without the control' if controls else ''}. Their volumes are rough."
+        )
         notes.append(Note(doubt, "doubt"))
-    parts |= {"notes": (*notes, *classes.notes), "settings": classes.settings | {"anatomy": "brain"}}
+    contrast.tidy(labels)
+    wanted = _counted(scan) if inside is None else _counted(scan) & scan.cropped(inside)
+    labels *= wanted
+    if foreign := np.count_nonzero(wanted) - np.count_nonzero(labels):
+        notes.append(
+            Note(f"{foreign:,} voxels at the surface are bone, dura or vessels and were left out.", "excluded")
+        )
+    labels = scan.uncropped(labels)
+    if classes is None:
+        return _result_of(BoundsFit(scan.noting(*notes), contrast.bounds), labels, "brain", progress)
+    parts = {field.name: getattr(classes, field.name) for field in fields(Result)}
+    parts |= {"labels": labels, "notes": (*notes, *classes.notes), "settings": classes.settings | {"anatomy": "brain"}}
+    statistics = statistics_of(scan.cropped(labels), scan.values, 3)
     progress(1, "Naming")
-    return TissueResult(**parts, _classes=classes, _class_of_tissue=order)
+    return TissueResult(**parts, _statistics=statistics, _classes=classes)
 
 
-def _classes_by_anatomy(labels: np.ndarray, brain: np.ndarray, spacing: tuple[float, ...]) -> tuple[int, ...]:
-    """Which of three classes, by rising intensity, are fluid, grey and white matter.
+def _brain_and_mask(
+    volume: Volume, survey: Survey, mask: Mask, progress: Progress
+) -> tuple[np.ndarray, np.ndarray | None, list[Note]]:
+    """The whole brain, the part of it to label (None for all), and notes."""
+    survey.check_is_mr()
+    inside, notes = mask_on(volume, "brain" if mask is None else mask, "the image", progress, survey)
+    assert inside is not None
+    if mask is None:
+        return inside, None, notes
+    try:
+        brain = survey.anatomy("brain", progress)
+    except InputError:
+        doubt = "No brain was recognised in the image, so all of the mask was taken for brain. Check the tissues."
+        return inside, None, [*notes, Note(doubt, "doubt")]
+    cells = Cells(volume.shape, volume.spacing, 3)
+    given, found = (cells.means(each) > 0.5 for each in (inside, brain))
+    # A mask of the brain differs from the one found by a few millimetres, and a box by more.
+    if np.count_nonzero(given & ~grown(found, cells.spacing, 8)) > 0.03 * np.count_nonzero(given):
+        inside = inside & brain
+        if not inside.any():
+            raise InputError("The mask lies outside the brain. Give one that covers the part to work on, or none.")
+        notes.append(Note("The mask holds more than brain, so only the brain in it was labelled.", "excluded"))
+    return brain | inside, inside, notes
 
-    White matter alone keeps away from the surface. Its rank gives the contrast: T2 or PD, FLAIR, or T1.
-    """
-    cells = Cells(labels.shape, spacing, 3, cubic=True)
-    depth = distance_to(~filled(closed(cells.means(brain) > 0.5, cells.spacing, 8)), cells.spacing, 25)
-    rim, deep = (depth > 0) & (depth < 7), (depth > 12) & (depth < 25)
-    shares = [cells.means(labels == label) for label in (1, 2, 3)]
-    white = np.argmax(
-        [share[deep].sum() / max(deep.sum(), 1) - share[rim].sum() / max(rim.sum(), 1) for share in shares]
-    )
-    return ((2, 1, 0), (0, 2, 1), (0, 1, 2))[white]
+
+def _counted(scan: Scan) -> np.ndarray:
+    return np.ones(scan.values.shape, bool) if scan.included is None else scan.included
+
+
+def _result_of(fit: BoundsFit, labels: np.ndarray, anatomy: str, progress: Progress) -> TissueResult:
+    settings = {"anatomy": anatomy}
+    statistics = statistics_of(fit.scan.cropped(labels), fit.scan.values, fit.suggested)
+    progress(1, "Naming")
+    return TissueResult(labels, fit.notes, settings, fit, fit.cut(settings, progress), _statistics=statistics)

@@ -1,11 +1,13 @@
-"""A CT's fixed intervals as a fit, so that its tissues are reported like any other classes."""
+"""Intervals that are known beforehand as a fit, so that named tissues are reported like any other classes."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..arrays.blocks import tally
 from ..fit import Cut, Fit
+from ..image.air import sample_of
 from ..image.binning import Bins, encode
-from ..image.hounsfield import BOUNDS_HU
 from ..image.lattice import lattice_stride, thinned
 from ..image.scan import Scan
 from ..information.curve import Curve, ratio
@@ -13,25 +15,26 @@ from ..information.tables import efficiency, entropy, joint_counts, mutual_infor
 from ..progress import Progress
 from ..settings import Settings
 
-_STEP_HU = 10
+_BINS = 250
 _BOXES_ACROSS = 12
 
 
-class HounsfieldFit(Fit):
+class BoundsFit(Fit):
     """Its information is what the intervals tell of a voxel's place in a grid of boxes. A bin may be empty."""
 
     method = "tissues"
 
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, scan: Scan, bounds: Sequence[float]) -> None:
         self.scan, self.notes = scan, scan.notes
-        lowest = np.arange(-1030.0, 1500, _STEP_HU)
-        codes = encode(scan, lowest[1:])
-        self.bins = Bins(lowest, lowest + _STEP_HU - 1, tally(codes, len(lowest) + 1)[:-1], codes)
+        sample = np.append(sample_of(scan.values, None if scan.included is None else ~scan.included), bounds)
+        edges = np.union1d(np.linspace(sample.min() - 1, sample.max() + 1, _BINS), bounds)
+        lowest, codes = edges[:-1], encode(scan, edges[1:-1])
+        self.bins = Bins(lowest, edges[1:], tally(codes, len(lowest) + 1)[:-1], codes)
         codes = thinned(codes, lattice_stride(scan))
         layer, row, column = np.ix_(*(np.arange(side) * _BOXES_ACROSS // side for side in codes.shape))
         boxes = (layer * _BOXES_ACROSS + row) * _BOXES_ACROSS + column
         table = joint_counts(codes, boxes, (len(lowest), _BOXES_ACROSS**3))
-        self._starts = np.append(0, np.searchsorted(lowest, BOUNDS_HU))
+        self._starts = np.append(0, np.searchsorted(lowest, bounds))
         pooled = np.add.reduceat(table, self._starts)
         bits = np.array([mutual_information(pooled)])
         alpha = efficiency(bits, entropy(pooled.sum(axis=1)), entropy(pooled.sum(axis=0)))
