@@ -66,6 +66,15 @@ def test_as_a_control(plan, ibseg):
     assert_array_equal(load("one.nrrd")[0] == 2, LESION)
 
 
+def test_in_a_batch_and_in_a_registration(plan, ibseg):
+    Path("cases.csv").write_text("case,image,mask,mask_segment,classes\none,ct,plan,Organ,2\n")
+    ibseg("batch cases.csv -o results")
+    assert_array_equal(load("results/one.seg.nrrd")[0], 1 * ORGAN + LESION)
+    masks = " ".join(f"--{role}-mask plan --{role}-mask-segment Organ" for role in ("fixed", "moving"))
+    ibseg(f"register ct ct {masks} -o out.tfm --report out.json")
+    assert_allclose(json.loads(Path("out.json").read_text())["moving_to_fixed_ras"], np.eye(4), atol=0.3)
+
+
 def test_as_a_plan(plan):
     scan = read_scan(Source(Path("ct")))
     outlines = read_plan(plan, scan).outlines.values()

@@ -17,7 +17,7 @@ from IBSegmentationLib.volumes import TERMINOLOGY, Volume
 from IBSegmentationLib.volumes.outlines import union_of
 from IBSegmentationLib.volumes.resampling import resample
 from IBSegmentationLib.volumes.segments import Segment
-from Testing.cli.files import FLIP, OBLIQUE, RAMP, TILTED, dataset, load, save_dicom, save_series
+from Testing.cli.files import ABSENT, FLIP, OBLIQUE, RAMP, TILTED, dataset, load, save_dicom, save_series
 from Testing.cli.test_dicom import save_enhanced
 from Testing.cli.test_dicom_kinds import SHUFFLED, save_kinds
 
@@ -71,7 +71,7 @@ def test_a_real_oblique_series(data, ibseg):
 
 
 def test_it_alone_holds_the_patients_identifiers(ibseg):
-    patient = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Secret^Müller", "PatientSex": "unknown"}
+    patient = {"SpecificCharacterSet": "ISO_IR 100", "PatientName": "Secret^Müller", "PatientSex": "UNKNOWN"}
     save_series(Path("ct"), RAMP, **patient)
     printed = ibseg("histogram ct --classes 3 -o out.dcm --report out.json --preview out.png")
     printed += ibseg("histogram ct --classes 3 -o out.nrrd") + ibseg("histogram ct --classes 3 -o out.seg.nrrd")
@@ -105,6 +105,12 @@ def test_an_enhanced_source(ibseg):
         expected = source.PerFrameFunctionalGroupsSequence[image.ReferencedFrameNumber - 1].PlanePositionSequence[0]
         assert_allclose(plane.ImagePositionPatient, expected.ImagePositionPatient, atol=1e-3)
     assert_same_in_patient_space("out.dcm", "out.nrrd")
+    assert_valid("out.dcm")
+
+
+def test_a_source_whose_frame_of_reference_was_removed(ibseg):
+    save_series(Path("ct"), RAMP, FrameOfReferenceUID=ABSENT)
+    ibseg("histogram ct --classes 2 -o out.dcm")
     assert_valid("out.dcm")
 
 

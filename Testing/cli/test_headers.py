@@ -111,6 +111,16 @@ def test_nifti_labels_lie_on_their_image_for_every_reader(ibseg, codes, unit):
     assert b"Secret" not in Path("out.nii").read_bytes()
 
 
+@pytest.mark.parametrize("sform", [OBLIQUE, np.diag([-1, 1, 1, 1])])
+def test_a_mask_that_nibabel_saved_on_such_an_image_stays_on_its_voxels(ibseg, sform):
+    image = nibabel.Nifti1Image(RAMP.T, sform)
+    image.set_qform(np.eye(4), "scanner", update_affine=False)
+    image.to_filename("a.nii")
+    nibabel.Nifti1Image((RAMP > 99).astype(np.uint8).T, nibabel.load("a.nii").affine).to_filename("mask.nii")
+    assert "voxel for voxel" in ibseg("histogram a.nii --mask mask.nii --classes 2 -o out.nrrd")
+    assert_array_equal(load("out.nrrd")[0] > 0, RAMP > 99)
+
+
 def test_a_sheared_nifti_gets_sheared_labels(ibseg):
     nibabel.Nifti1Image(RAMP.T, TILTED).to_filename("a.nii")
     ibseg("histogram a.nii --classes 2 -o out.nii")

@@ -93,12 +93,14 @@ def _placed(voxels: np.ndarray, header: Any, written: Any, name: str) -> FileVol
         text = f"{name} has a negative voxel size, which mirrors it in Slicer and here, but not in nibabel."
         notes.append(Note(f"{text} Check left and right.", "doubt"))
     ijk_to_ras[:3] *= _MILLIMETRES_IN.get(int(header["xyzt_units"]) & 0b111, 1.0)
+    in_nibabel = header.get_best_affine()
     return FileVolume(
         voxels,
         ijk_to_ras,
         notes=tuple(notes),
         has_size=len(sizes) > 2 and bool(sizes.all()),
         has_orientation=bool(header["qform_code"] or header["sform_code"]),
+        ijk_to_ras_in_nibabel=in_nibabel if np.isfinite(in_nibabel).all() and np.linalg.det(in_nibabel) else None,
         nifti_placement={key: np.array(written[key]) for key in _PLACEMENT.split()},
     )
 

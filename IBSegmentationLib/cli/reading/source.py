@@ -13,6 +13,7 @@ from ...notes import Note
 from ...settings import MAX_VOXELS
 from ...volumes import Volume
 from ...volumes.outlines import Outline
+from ...volumes.resampling import same_grid
 
 # What a file is read for. A control may be a scan or a segmentation.
 Role = Literal["scan", "control", "labels"]
@@ -108,6 +109,7 @@ class FileVolume(Volume):
     has_orientation: bool = True
     is_picture: bool = False
     outlines: Mapping[str, Outline] = field(default_factory=dict)
+    ijk_to_ras_in_nibabel: np.ndarray | None = None
     nrrd_unit: tuple[str, float] | None = None  # Its name and its millimetres.
     nifti_placement: Mapping[str, np.ndarray] | None = None
     dicom: DicomOrigin | None = field(default=None, repr=False)
@@ -130,6 +132,14 @@ class FileVolume(Volume):
         layers = {each.layer: replace(each.layer, ijk_to_ras=ijk_to_ras) for each in self.outlines.values()}
         outlines = {key: replace(each, layer=layers[each.layer]) for key, each in self.outlines.items()}
         return replace(self, ijk_to_ras=ijk_to_ras, outlines=outlines, nifti_placement=None, dicom=None)
+
+    def drawn_on(self, image: "FileVolume") -> "FileVolume":
+        """Labels that nibabel saved on the image's voxels stay on them, though it places the image differently."""
+        theirs = image.ijk_to_ras_in_nibabel
+        if theirs is None or same_grid(self, image) or not same_grid(self, Volume(image.voxels, theirs)):
+            return self
+        note = Note(f"{self.name} lies where nibabel puts {image.name}, so it was laid on it voxel for voxel.")
+        return replace(self.placed(image.ijk_to_ras), notes=(*self.notes, note))
 
     def in_units_of(self, image: "FileVolume") -> "FileVolume":
         """Slicer ignores a NRRD file's unit, so what was drawn there on `image` has its numbers but not its unit."""

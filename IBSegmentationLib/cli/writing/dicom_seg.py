@@ -121,6 +121,7 @@ def _stand_ins(scan: FileVolume) -> list[Dataset]:
     _, height, width = scan.spacing
     cosines = ijk_to_lps[:3, :2].T / [[width], [height]]
     (gap,) = _decimals([abs(np.cross(*cosines) @ ijk_to_lps[:3, 2])])
+    frame_of_reference = real.get("FrameOfReferenceUID") or generate_uid(None)  # Some anonymisers remove it.
     images = [first, *(Dataset() for _ in range(1, scan.shape[0]))]
     for k, image in enumerate(images):
         image.SOPInstanceUID, image.SOPClassUID = generate_uid(None), SecondaryCaptureImageStorage
@@ -128,7 +129,7 @@ def _stand_ins(scan: FileVolume) -> list[Dataset]:
         image.Rows, image.Columns = scan.shape[1:]
         image.PixelSpacing = _decimals([height, width])
         if scan.has_orientation:
-            image.SOPClassUID, image.FrameOfReferenceUID = CTImageStorage, real.FrameOfReferenceUID
+            image.SOPClassUID, image.FrameOfReferenceUID = CTImageStorage, frame_of_reference
             image.ImageOrientationPatient = _decimals(cosines.ravel())
             image.ImagePositionPatient = _decimals((ijk_to_lps @ (0, 0, k, 1))[:3])
             image.SliceThickness = image.SpacingBetweenSlices = gap

@@ -124,7 +124,7 @@ def _check_none_is_lost(unreadable: dict[Path, bool], images: Sequence[DicomFile
     names = {(file.path.parent, _COUNTER.sub("0", file.path.name)) for file in images}
     folders = {folder for folder, _ in names}
     for path, was_dicom in unreadable.items():
-        if (was_dicom and (path.parent in folders or (not images and len(unreadable) == 1))) or (
+        if (was_dicom and (path.parent in folders or not images)) or (
             (path.parent, _COUNTER.sub("0", path.name)) in names
         ):
             raise damaged(path)
