@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..image.masks import selected
+from ..image.masks import mask_on, selected
+from ..image.padding import surrounding_value
 from ..image.scan import checked_array
 from ..outlines.canvas import Canvas, Mark
 from ..outlines.correcting import correct
 from ..outlines.extents import Extent, between, ends, joined, occupied, shifted
 from ..settings import MAX_CHANNELS
+from ..volumes import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Outliner:
         2-D or 3-D. It is read at each click and never copied or changed.
     spacing : sequence of float, optional
         The voxel's size in mm along each axis of the array.
-    mask : array, optional
+    mask : array, "brain" or "body", optional
         Only its non-zero voxels are looked at, added or removed.
     channel_axis : int, optional
         The axis that holds up to four aligned channels. With 0, `image` may be a list of arrays, which is not stacked.
@@ -74,6 +76,8 @@ class Outliner:
         self._canvas = Canvas(
             volumes, np.append(sizes.max(), sizes)[-3:].astype(float), np.zeros(volumes[0].shape, bool)
         )
+        padding = tuple(surrounding_value(volume) for volume in volumes)
+        self._canvas.padding = None if None in padding else padding
         self._steps: list[_OutlineStep] = []
         self.set_mask(mask)
         if outline is not None:
@@ -138,6 +142,10 @@ class Outliner:
 
     def set_mask(self, mask: Any) -> None:
         """From now on look at and change only the non-zero voxels of `mask`, or all if it is None."""
+        if isinstance(mask, str):
+            first = Volume(self._canvas.channels[0], np.diag([*self._canvas.spacing[::-1], 1]))
+            self._canvas.mask = mask_on(first, mask, "the image")[0]
+            return
         voxels = None if mask is None else self._on_grid(mask, "the mask")
         self._canvas.mask = selected(voxels) if voxels is not None and voxels.dtype.kind == "f" else voxels
 
@@ -170,7 +178,7 @@ class Outliner:
         if not len(inside):
             first = tuple(indices[0, -len(self.shape) :].tolist())
             raise InputError(f"The mark at {first} is outside the image, whose shape is {self.shape}.")
-        counted = inside[self._canvas.counts(tuple(inside.T))]
+        counted = inside[replace(self._canvas, padding=None).counts(tuple(inside.T))]
         if not len(counted):
             mask = self._canvas.mask
             if mask is not None and not mask[tuple(inside.T)].any():

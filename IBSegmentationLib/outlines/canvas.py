@@ -18,7 +18,10 @@ class Mark:
 
 @dataclass(eq=False)
 class Canvas:
-    """All arrays are 3-D. Only `outline` is ever written, and it is false outside `bounds`."""
+    """All arrays are 3-D. Only `outline` is ever written, and it is false outside `bounds`.
+
+    `padding` has each channel's value for no data.
+    """
 
     channels: tuple[np.ndarray, ...]
     spacing: np.ndarray
@@ -26,12 +29,37 @@ class Canvas:
     mask: np.ndarray | None = None
     bounds: Extent | None = None
     marks: tuple[Mark, ...] = ()
+    padding: tuple | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.outline.shape
 
+    @property
+    def axes(self) -> np.ndarray:
+        """Which axes are longer than one voxel."""
+        return np.array(self.shape) > 1
+
+    @property
+    def voxel(self) -> float:
+        """The shortest distance between voxels."""
+        return float(self.spacing[self.axes].min(initial=self.spacing.max()))
+
     def counts(self, where: tuple) -> np.ndarray:
-        """Which of the voxels at an index are in the mask and have data."""
-        counted = np.logical_and.reduce([np.isfinite(channel[where]) for channel in self.channels])
-        return counted if self.mask is None else counted & (self.mask[where] != 0)
+        """Which of the voxels at an index are in the mask and have data. Padding is no data."""
+        return self._counted([channel[where] for channel in self.channels], where)
+
+    def read(self, where: tuple) -> tuple[list[np.ndarray], np.ndarray]:
+        """Each channel at an index, zero where it does not count, and where it does."""
+        channels = [channel[where] for channel in self.channels]
+        counted = self._counted(channels, where)
+        return [np.where(counted, channel, 0).astype(np.float32) for channel in channels], counted
+
+    def _counted(self, channels: list[np.ndarray], where: tuple) -> np.ndarray:
+        counted = np.ones(channels[0].shape, bool) if self.mask is None else self.mask[where] != 0
+        for channel in channels:
+            if channel.dtype.kind == "f":
+                counted &= np.isfinite(channel)
+        if self.padding is not None:
+            counted &= np.logical_or.reduce([a != b for a, b in zip(channels, self.padding, strict=True)])
+        return counted

@@ -1,0 +1,246 @@
+"""Fits the outliner's weights to the simulated user's clicks, and prints the two tables of `outlines/weights.py`.
+
+It never sees the held-out targets. What the outliner gets wrong depends on its weights, so after changing a clue run
+this two or three times, each time with the tables from the last.
+"""
+
+from collections import defaultdict
+from functools import cached_property
+from pprint import pprint
+from unittest.mock import patch
+
+import numpy as np
+from scipy import ndimage
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
+
+import IBSegmentationLib as ib
+from IBSegmentationLib.image.scan import bounding_box
+from IBSegmentationLib.outlines import correcting, scale
+from IBSegmentationLib.outlines.clues import Clues
+from IBSegmentationLib.outlines.extents import around, ends, joined
+from IBSegmentationLib.outlines.lattice import joined_to
+
+from .outlining_targets import CHOSEN_ON, PRACTICE, Target, clicking, target
+
+NAMES = ["constant", "earlier"]
+NAMES += [name for name, each in vars(Clues).items() if isinstance(each, cached_property) and name[0] != "_"]
+# A clue that would get the wrong sign is left out. Those in neither list may have either.
+FOR = {"earlier", "ball", "side_beside", "side_around", "odds", "likeness", "lean"}
+FOR |= {"walk_to_mark", "walk_to_guess", "walk_to_side"}
+AGAINST = {"depth", "rivals", "edge", "neck", "seam", "ridge", "detour", "walk_to_rivals"}
+CELLS_PER_GUESS = 600
+
+
+def thickened(case, axis):
+    axis = 0 if case.spacing[0] > 1.5 * case.spacing[1] else axis
+    count = 4 if case.spacing[axis] < 2 else 2
+
+    def pooled(voxels):
+        voxels = np.moveaxis(voxels, axis, 0)
+        return voxels[: len(voxels) // count * count].reshape(-1, count, *voxels.shape[1:]).mean(1, dtype=np.float32)
+
+    spacing = np.append(count * case.spacing[axis], np.delete(case.spacing, axis))
+    return Target([pooled(channel) for channel in case.channels], spacing, pooled(case.truth) >= 0.5)
+
+
+def sliced(case):
+    index = [case.truth.sum(axis=(1, 2)).argmax()]
+    return Target([channel[index] for channel in case.channels], case.spacing, case.truth[index])
+
+
+def implanted(case, random):
+    """One to four generated lesions, round or long, sharp or blurred, in the scan round a real target."""
+    centre = np.mean(ends(bounding_box(case.truth)), axis=0, keepdims=True).astype(int)
+    image = case.channels[0][around(centre, 44, case.truth.shape)].astype(np.float32)
+    shape, voxel = np.array(image.shape), case.spacing / case.spacing.min()
+    wobble = ndimage.zoom(random.normal(size=(8, 8, 8)), shape / 8, order=1)
+    truth, count = np.zeros(image.shape, bool), random.choice([1, 1, 4])
+    for _ in range(count):
+        offsets = (
+            np.moveaxis(np.indices(shape), 0, -1) - shape * (0.5 + random.uniform(-0.15, 0.15, 3) * count**0.7)
+        ) * voxel
+        radii = (
+            np.exp(random.uniform(1, 2.6))
+            / count**0.6
+            * np.array([1, random.uniform(1, 1.8), random.choice([1.2, 2, 3, 9])])
+        )
+        turn = np.linalg.qr(random.normal(size=(3, 3)))[0]
+        truth |= np.linalg.norm(offsets @ turn / radii, axis=-1) + random.uniform(0, 0.25) * wobble < 1
+    share = ndimage.gaussian_filter(truth.astype(np.float32), random.uniform(0.2, 1.3) / voxel)
+    low, high = np.percentile(image[ndimage.maximum_filter(truth, 5)], (15, 85))
+    unit = max(high - low, 0.1 * image.std())
+    level = random.choice([low, high, high])
+    level += (1 if level == high else -1) * unit * random.uniform(0.5, 2.5) + unit * random.uniform(0, 0.2) * wobble
+    noise = random.normal(0, unit * random.uniform(0.03, 0.25), shape)
+    return Target([(image + share * (level - image) + noise).astype(np.float32)], case.spacing, truth)
+
+
+def lessons(seed):
+    """Yields a group's name, a target, how many clicks, their weight, and the careless user's generator or None."""
+    random = np.random.default_rng(seed)
+    for index, source in enumerate(CHOSEN_ON.values(), seed):
+        case = target(*source)
+        yield "as they are", case, 8, 1, None
+        if index % 2:
+            yield "careless", case, 5, 0.5, random
+        else:
+            yield "thick or flat", thickened(case, index % 3) if index % 8 else sliced(case), 4, 0.5, None
+            made = implanted(case, random)
+            yield "implanted", made if index % 3 else thickened(made, 0), 3, 0.5, None
+    for source in PRACTICE.values():
+        yield "practice", target(*source), 3, 0.5, None
+
+
+class Recorder:
+    """Stands in for the choice of radius, and notes each guess's clues beside the truth."""
+
+    def __init__(self, seed):
+        self.cells, self.choices = defaultdict(list), defaultdict(list)
+        self._random = np.random.default_rng(seed)
+
+    def watch(self, case, clicks, weight, random):
+        self._truth, self._box, self._weight = case.truth, bounding_box(case.truth), weight
+        self._volume = np.count_nonzero(case.truth)
+        with patch.object(correcting, "likeliest", self._choose):
+            outliner = ib.Outliner(case.channels, case.spacing, channel_axis=0)
+            return [score for *_, score in clicking(outliner, case, clicks, random)]
+
+    def _choose(self, guesses, gap):
+        canvas, mark = guesses[0].window.canvas, guesses[0].window.mark
+        box = joined(canvas.bounds, self._box)
+        outline, truth = canvas.outline[box], self._truth[box]
+        error = joined_to((outline != truth) & (truth == mark.inside), tuple((mark.points - ends(box)[0]).T))
+        self._state = (
+            *(np.count_nonzero(each) for each in (outline & truth, outline, error)),
+            self._volume,
+            mark.inside,
+        )
+        scores = []
+        for guess in guesses:
+            taken = guess.taken * guess.window.steps.prod()
+            scores.append(_dice_after(self._state, taken[self._wanted(guess.window)].sum(), taken.sum()))
+        merits = [scale.merits(guess, gap) for guess in guesses]
+        self.choices[guesses[0].kind].append((merits, np.array(scores), self._weight))
+        chosen, best = scale.likeliest(guesses, gap), int(np.argmax(scores))
+        # The clues are to say what a mark means at about the right radius; the choice answers for the rest.
+        regret = scores[best] - scores[guesses.index(chosen)]
+        guess = guesses[best] if regret > 0.3 * (scores[best] - _dice_after(self._state, 0, 0)) else chosen
+        self._note(guess)
+        for _ in range(self._random.integers(1, 3)):
+            guess = guess.refined()
+        self._note(guess)
+        return chosen
+
+    def _wanted(self, window):
+        return self._truth[window.centres] == window.mark.inside
+
+    def _note(self, guess):
+        window = guess.window
+        wanted = self._wanted(window).ravel()
+        chance = window.open.ravel() * (1 / (1 + window.away.ravel().astype(float) ** 2) + 0.5 * wanted + 0.01)
+        if chance.any():
+            chance /= chance.sum()
+            cells = self._random.choice(len(chance), CELLS_PER_GUESS, p=chance)
+            clues = np.column_stack([getattr(guess.clues, name).ravel()[cells] for name in NAMES])
+            voxels = window.steps.prod() / (CELLS_PER_GUESS * chance[cells])
+            self.cells[guess.stage, guess.kind].append((clues, wanted[cells], voxels, self._state, self._weight))
+
+
+def _dice_after(state, right, taken):
+    shared, outline, _, truth, inside = state
+    sign = np.where(inside, 1, -1)
+    return 2 * (shared + right - np.where(inside, 0, taken)) / np.maximum(truth + outline + sign * taken, truth)
+
+
+def clue_weights(records, tolerance=0.002):
+    """Logistic regression without the clues that add little, then moved towards a better smoothed Dice."""
+    clues, wanted, voxels, states, weights = (np.array(each) for each in zip(*records, strict=True))
+    state = states.T.astype(float)
+    _, outline, error, truth, inside = state
+    # Small corrections matter less than large ones, but not in proportion.
+    worth = weights * np.sqrt(error / np.maximum(truth, error))
+    share = (voxels * (worth / error)[:, None]).ravel()
+    share /= share.sum()
+    table, answers = clues.reshape(-1, len(NAMES)).astype(float), wanted.ravel()
+    ridge = 2e-4 * (share @ table**2 - (share @ table) ** 2).clip(0) + 1e-8
+    kept = [index for index in range(len(NAMES)) if index == 0 or table[:, index].any()]
+    found = np.zeros(len(kept))
+
+    def loss(part, trial):
+        belief = part @ trial
+        value = share @ (np.logaddexp(0, belief) - answers * belief) + ridge[kept] @ trial**2 / 2
+        return value, part.T @ (share * (expit(belief) - answers)) + ridge[kept] * trial
+
+    while True:
+        part = table[:, kept]
+        for _ in range(12):
+            chance = expit(part @ found)
+            inverse = np.linalg.inv((part.T * (share * chance * (1 - chance))) @ part + np.diag(ridge[kept]))
+            value, slope = loss(part, found)
+            found -= inverse @ slope
+            if slope @ inverse @ slope < 1e-4 * value:
+                break
+        use = np.append(np.inf, (found**2 / np.diag(inverse) / 2 / value)[1:])
+        wrong = [NAMES[index] in (AGAINST if each > 0 else FOR) for index, each in zip(kept, found, strict=True)]
+        if not any(wrong) and use.min() > tolerance:
+            break
+        worst = np.where(wrong, use, -1).argmax() if any(wrong) else use.argmin()
+        found = np.delete(found - inverse[worst] * found[worst] / inverse[worst, worst], worst)
+        del kept[worst]
+
+    whiten, pull = np.linalg.cholesky(inverse), 0.5 * worth / (error / np.maximum(truth, error)) / worth.sum()
+
+    def with_dice(step):
+        trial = found + whiten @ step
+        taken = expit(2 * part @ trial).reshape(wanted.shape)
+        total = (taken * voxels).sum(axis=1)
+        dice, sign = _dice_after(state, (taken * voxels * wanted).sum(axis=1), total), 2 * inside - 1
+        rate = (2 * (wanted - (1 - inside)[:, None]) - (dice * sign)[:, None]) * voxels
+        rate *= (pull / np.maximum(truth + outline + sign * total, truth))[:, None] * 2 * taken * (1 - taken)
+        value, slope = loss(part, trial)
+        return value - pull @ dice, whiten.T @ (slope - part.T @ rate.ravel())
+
+    found += whiten @ minimize(with_dice, 0 * found, jac=True, method="L-BFGS-B", options={"maxfun": 15}).x
+    return {NAMES[index]: round(float(each), 2) for index, each in zip(kept, found, strict=True)}
+
+
+def merit_weights(choices, ridge=0.01):
+    """A softmax over each mark's guesses, fitted to give the good ones the odds."""
+    names = list(choices[0][0][0])
+    tables = [np.array([list(each.values()) for each in merits], float) for merits, *_ in choices]
+    spread = np.concatenate([table - table.mean(axis=0) for table in tables]).std(axis=0) + 1e-9
+    worth = np.array([weight * np.ptp(scores) for _, scores, weight in choices])
+    wishes = [softmax(scores / (0.1 * np.ptp(scores) + 1e-6)) for _, scores, _ in choices]
+
+    def loss(trial):
+        value, slope = ridge * trial @ trial, 2 * ridge * trial
+        for table, wish, share in zip(tables, wishes, worth / worth.sum(), strict=True):
+            scaled = (table - table.mean(axis=0)) / spread
+            chance = log_softmax(scaled @ trial)
+            value, slope = value - share * wish @ chance, slope + share * (np.exp(chance) - wish) @ scaled
+        return value, slope
+
+    found = minimize(loss, np.zeros(len(names)), jac=True).x
+    return {name: round(float(a / b), 2) for name, a, b in zip(names, found, spread, strict=True) if abs(a) > 0.03}
+
+
+def record(seed):
+    recorder, scores = Recorder(seed), defaultdict(list)
+    for group, *lesson in lessons(seed):
+        scores[group].append(recorder.watch(*lesson))
+    for group, each in scores.items():
+        print(f"# {group}: mean Dice after each click {np.mean(each, axis=0).round(3)}")
+    return recorder
+
+
+def main():
+    recorders = [record(seed) for seed in (0, 1)]
+    cells = {key: [row for each in recorders for row in each.cells[key]] for key in recorders[0].cells}
+    choices = {key: [row for each in recorders for row in each.choices[key]] for key in recorders[0].choices}
+    pprint({key: clue_weights(rows) for key, rows in cells.items()}, sort_dicts=False)
+    pprint({key: merit_weights(rows) for key, rows in choices.items()}, sort_dicts=False)
+
+
+if __name__ == "__main__":
+    main()
