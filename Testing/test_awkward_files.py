@@ -54,7 +54,9 @@ def open_effect(panel):
         panel.window.exit()
         segmentation = add_segmentation(volume)
         editors.append(SegmentEditor("IB Segmentation", segmentation, volume))
-        return User(panel.module, editors[-1]), segmentation
+        editing = User(panel.module, editors[-1])
+        editing.choose("method", "histogram")
+        return editing, segmentation
 
     yield open_on
     for editor in editors:

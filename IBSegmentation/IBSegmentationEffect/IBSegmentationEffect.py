@@ -24,6 +24,7 @@ class IBSegmentationEffect(AbstractScriptedSegmentEditorEffect):
         super().__init__(scriptedEffect)
         self.presenter: Any = None
         self.view: Any = None
+        self.pointer: Any = None
 
     def clone(self) -> Any:
         cloned = effects.qSlicerSegmentEditorScriptedEffect(None)
@@ -36,8 +37,9 @@ class IBSegmentationEffect(AbstractScriptedSegmentEditorEffect):
     def helpText(self) -> str:
         # The editor folds away what follows "<br>.".
         return _(
-            "<html>Divide the source volume into regions or tissue classes, with no seeds<br>. "
-            "Press Preview, drag the slider, then press Apply. Only the editable area is divided. "
+            "<html>Outline a structure by clicks, or divide the source volume into regions or tissue classes<br>. "
+            "To outline, click or drag in a slice view to add, and right-click, Ctrl+click or Ctrl+drag to remove. "
+            "To divide, press Preview, drag the slider, then press Apply. Only the editable area counts. "
             "With regions, click one in a slice view to add it to the selected segment.</html>"
         )
 
@@ -45,14 +47,17 @@ class IBSegmentationEffect(AbstractScriptedSegmentEditorEffect):
         if self.view is None:
             from IBSegmentationPanel.state.effect import EffectPresenter
             from IBSegmentationPanel.views.effect import EffectView
+            from IBSegmentationPanel.views.pointer import Pointer
 
             self.presenter = EffectPresenter(self.scriptedEffect)
             self.view = EffectView(self.presenter)
+            self.pointer = Pointer(self.scriptedEffect, self.xyToRas, self.presenter.outliner.mark)
             self.scriptedEffect.addOptionsWidget(self.view.widget)
         self.presenter.enter()
 
     def deactivate(self) -> None:
         if self.presenter:
+            self.pointer.drop()
             self.presenter.leave()
 
     def cleanup(self) -> None:
@@ -61,11 +66,13 @@ class IBSegmentationEffect(AbstractScriptedSegmentEditorEffect):
 
     def processInteractionEvents(self, interactor: Any, event: int, viewWidget: Any) -> bool:
         """Returns whether the event is used up."""
-        if event != vtk.vtkCommand.LeftButtonPressEvent or viewWidget.className() != "qMRMLSliceWidget":
+        if not self.presenter or viewWidget.className() != "qMRMLSliceWidget":
+            return False
+        if self.presenter.choices.outlining:
+            return self.pointer.take(interactor, event, viewWidget)
+        if event != vtk.vtkCommand.LeftButtonPressEvent or not self.presenter.can_pick:
             return False
         if interactor.GetShiftKey() or interactor.GetControlKey() or interactor.GetAltKey():
-            return False
-        if not (self.presenter and self.presenter.can_pick):
             return False
         self.presenter.pick(self.xyToRas(interactor.GetEventPosition(), viewWidget))
         return True

@@ -7,6 +7,7 @@
 
 from .jobs import Job, prepare
 from .lookup import nodes_of_class
+from .outlining import NodeOutliner as Outliner
 from .registering import (
     NodeRegistration,
     RegistrationJob,
@@ -25,6 +26,7 @@ __all__ = [
     "NodeRegistration",
     "NodeResult",
     "NodeUpdate",
+    "Outliner",
     "RegistrationJob",
     "TissueJob",
     "UpdateJob",

@@ -38,12 +38,14 @@ registered_effects = []
 
 class qSlicerSegmentEditorAbstractEffect(QtCore.QObject):
     ModificationModeAdd = int(Logic.ModificationModeAdd)
+    ModificationModeRemove = int(Logic.ModificationModeRemove)
 
     def __init__(self, parent=None):
         super().__init__(parent)
         self.name = self.title = ""
         self.perSegment = self.requireSegments = self.showEffectCursorInSliceView = True
         self.logic = self.frame = None
+        self.actors = []
 
     def parameterSetNode(self):
         return self.logic and self.logic.GetSegmentEditorNode()
@@ -51,8 +53,14 @@ class qSlicerSegmentEditorAbstractEffect(QtCore.QObject):
     def addOptionsWidget(self, widget):
         self.frame.layout().addRow(widget)
 
-    def modifierLabelmap(self):
-        return self.logic.GetModifierLabelmap()
+    def addActor2D(self, _view, actor):
+        self.actors.append(actor)
+
+    def removeActor2D(self, _view, actor):
+        self.actors.remove(actor)
+
+    def scheduleRender(self, _view):
+        pass
 
     def defaultModifierLabelmap(self):
         return self.logic.GetModifierLabelmap() if self.logic.ResetModifierLabelmapToDefault() else None
@@ -64,7 +72,7 @@ class qSlicerSegmentEditorAbstractEffect(QtCore.QObject):
         self.logic.SaveStateForUndo()
 
     def modifySegmentByLabelmap(self, segmentation, segment_id, labelmap, mode):
-        mode = {self.ModificationModeAdd: Logic.ModificationModeAdd}[mode]
+        mode = {int(each): each for each in (Logic.ModificationModeAdd, Logic.ModificationModeRemove)}[mode]
         self.logic.ModifySegmentByLabelmap(segmentation, segment_id, labelmap, mode, self.perSegment, False)
 
 
@@ -102,6 +110,7 @@ class SegmentEditor(QtWidgets.QWidget):
 
     def __init__(self, effect_name, segmentation, volume):
         super().__init__()
+        self.view_events = []
         self.node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentEditorNode")
         self.logic = Logic()
         self.logic.SetMRMLScene(slicer.mrmlScene)
@@ -148,20 +157,45 @@ class SegmentEditor(QtWidgets.QWidget):
         self.deleteLater()
         QtCore.QCoreApplication.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
 
-    def click_at(self, ras, shift=False):
-        """Press the left button over a point in an axial slice view. Returns whether the effect took the click."""
+    def click_at(self, ras, **how):
+        """Returns whether the effect took the click."""
+        return self.drag_through([ras], **how)
+
+    def drag_through(self, points, button="Left", **keys):
+        """Press a button over the first point in an axial view, move through the others, and let go.
+
+        Returns whether the effect took the press.
+        """
+        taken = self.mouse(f"{button}ButtonPressEvent", points[0], look_at=True, **keys)
+        for point in points[1:]:
+            self.mouse("MouseMoveEvent", point, **keys)
+        self.mouse(f"{button}ButtonReleaseEvent", points[-1], **keys)
+        return taken
+
+    def mouse(self, event, ras, look_at=False, shift=False, control=False):
+        """Returns whether the effect took the event. The view's own share of the events is in `view_events`."""
         view, interactor = _slice_widget(), vtk.vtkGenericRenderWindowInteractor()
-        node = view.slice_node = slicer.vtkMRMLSliceNode()
-        node.SetDimensions(500, 500, 1)
-        node.SetFieldOfView(250, 250, 1)
-        # Off the middle of the view, so that a wrong conversion shows.
-        node.JumpSliceByCentering(ras[0] + 20, ras[1] - 30, ras[2])
+        if look_at:
+            node = view.slice_node = slicer.vtkMRMLSliceNode()
+            node.SetDimensions(500, 500, 1)
+            node.SetFieldOfView(250, 250, 1)
+            # Off the middle of the view, so that a wrong conversion shows.
+            node.JumpSliceByCentering(ras[0] + 20, ras[1] - 30, ras[2])
         to_xy = vtk.vtkMatrix4x4()
-        vtk.vtkMatrix4x4.Invert(node.GetXYToRAS(), to_xy)
+        vtk.vtkMatrix4x4.Invert(view.slice_node.GetXYToRAS(), to_xy)
         x, y = to_xy.MultiplyPoint([*ras, 1])[:2]
-        interactor.SetEventInformation(round(x), round(y), 0, int(shift))
-        event = vtk.vtkCommand.LeftButtonPressEvent
-        return self.effect.call_hook("processInteractionEvents", interactor, event, wrap(view))
+        interactor.SetEventInformation(round(x), round(y), int(control), int(shift))
+        interactor.SetInteractorStyle(None)
+
+        def deliver(caller, name):
+            taken = self.effect.call_hook("processInteractionEvents", caller, getattr(vtk.vtkCommand, name), wrap(view))
+            self.view_events += [] if taken else [name]
+            return taken
+
+        interactor.AddObserver("RightButtonPressEvent", deliver)
+        taken = deliver(interactor, event)
+        interactor.RemoveAllObservers()
+        return taken
 
 
 @functools.cache

@@ -121,17 +121,19 @@ SLICER_CLASSES = {
         signals="currentNodeChanged(vtkMRMLNode*)",
     ),
     "qMRMLTableView": Members("QTableView", methods="setMRMLTableNode(vtkMRMLTableNode*) mrmlTableNode()"),
+    "qMRMLWidget": Members("QWidget"),
     "qMRMLSliceWidget": Members(
-        "QWidget",
+        "qMRMLWidget",
         seen_in="Modules/Loadable/Segmentations/EditorEffects/Python/SegmentEditorEffects/SegmentEditorIslandsEffect.py",
     ),
     "qSlicerSegmentEditorAbstractEffect": Members(
         "QObject",
         properties="name:QString title:QString perSegment:bool requireSegments:bool showEffectCursorInSliceView:bool",
-        methods="parameterSetNode() addOptionsWidget(QWidget*) modifierLabelmap() defaultModifierLabelmap() "
-        "sourceVolumeImageData() saveStateForUndo() "
+        methods="parameterSetNode() addOptionsWidget(QWidget*) defaultModifierLabelmap() "
+        "sourceVolumeImageData() saveStateForUndo() scheduleRender(qMRMLWidget*) "
+        "addActor2D(qMRMLWidget*,vtkActor2D*) removeActor2D(qMRMLWidget*,vtkActor2D*) "
         "modifySegmentByLabelmap(vtkMRMLSegmentationNode*,const~char*,vtkOrientedImageData*,ModificationMode)",
-        constants="ModificationModeAdd",
+        constants="ModificationModeAdd ModificationModeRemove",
     ),
     "qSlicerSegmentEditorScriptedEffect": Members(
         "qSlicerSegmentEditorAbstractEffect", methods="setPythonSource(QString) pythonSource() self()"

@@ -38,6 +38,7 @@ def editing(user, head):
     editor = SegmentEditor("IB Segmentation", node, head.volume)
     editor.node.SetSelectedSegmentID("A")
     editing = User(user.module, editor)
+    editing.choose("method", "histogram")
 
     def segments():
         ids = node.GetSegmentation().GetSegmentIDs()
@@ -67,7 +68,7 @@ def test_the_effect_loads_beside_the_panel_without_replacing_a_package(editing):
     assert not editing.editor.icon.isNull()
     assert "<br>." in editing.editor.help_text
     assert hasattr(sys.modules["IBSegmentationPanel"], "__path__")
-    assert editing.user.options("method") == [method.task for method in METHODS.values()]
+    assert editing.user.options("method") == ["Outline one structure", *(method.task for method in METHODS.values())]
     editing.user.choose("method", "split-merge")
     assert slicer.util.getModuleWidget("IBSegmentation").presenter.choices.task == "histogram"
 

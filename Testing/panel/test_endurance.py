@@ -57,8 +57,18 @@ def work_the_effect(user):
     user.window.exit()
     editor = SegmentEditor("IB Segmentation", add_segmentation(volume), volume)
     editing = User(user.module, editor)
+    editing.choose("method", "histogram")
     editing.apply()
     editing.press("preview")
+    return editor
+
+
+def work_the_outliner(user):
+    volume, further = sample_volumes()
+    user.window.exit()
+    editor = SegmentEditor("IB Segmentation", add_segmentation(volume), volume)
+    User(user.module, editor).choose("outline_volume_1", further)
+    editor.click_at((30, 24, 14))
     return editor
 
 
@@ -71,7 +81,7 @@ def sample_volumes():
     return [slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras) for scan in (pair.image, pair.control)]
 
 
-@pytest.mark.parametrize("work", [work_the_panel, work_the_effect, work_the_self_test])
+@pytest.mark.parametrize("work", [work_the_panel, work_the_effect, work_the_outliner, work_the_self_test])
 def test_closing_the_scene_frees_all_its_data_while_the_module_stays_open(window, user, scene, work):
     added = []
 

@@ -1,8 +1,7 @@
 """What the Segment Editor effect adds to the presenter: the editor's masking, and writing through the editor."""
 
-import contextlib
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,8 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.nodes.geometry import array_to_ras, detached, fill, matrix_from, placement, voxels_of
+from IBSegmentationLib.nodes.geometry import array_to_ras, detached, matrix_from, placement, voxels_of
+from IBSegmentationLib.nodes.grids import SegmentEdit, SegmentGrid
 from IBSegmentationLib.nodes.layers import hide_surroundings, segments_of
 from IBSegmentationLib.volumes import Volume
 from IBSegmentationLib.volumes.resampling import resample, same_grid
@@ -22,8 +22,10 @@ from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 from ..fitting.colours import recoloured
 from ..fitting.exploration import Candidate
 from ..fitting.reports import Report, summary
+from ..scene.editor import unmasked, write
 from ..scene.surfaces import surfaces_remade
 from .choices import Choices
+from .outlining import OUTLINING, OutliningPresenter
 from .presenter import Presenter
 
 _Node = slicer.vtkMRMLSegmentationNode
@@ -40,6 +42,12 @@ class EditorChoices(Choices):
         super().__init__(IBSegmentationEffectLogic().getParameterNode())
         self._effect = effect
 
+    @property
+    def outlining(self) -> bool:
+        """The task until something is chosen. A scene that stores choices but no task had the default method."""
+        stored = self.parameter_node.GetParameter
+        return stored("method") == OUTLINING or not stored("format")
+
     def node(self, role: str) -> Any:
         if role != "volume":
             return super().node(role)
@@ -48,13 +56,28 @@ class EditorChoices(Choices):
 
 
 class EffectPresenter(Presenter):
-    """`effect` is Slicer's adaptor for a scripted effect."""
+    """`effect` is Slicer's adaptor for a scripted effect. While the task is outlining, `outliner` does the work."""
+
+    choices: EditorChoices
 
     def __init__(self, effect: Any) -> None:
         super().__init__(lambda: EditorChoices(effect))
         self._effect = effect
         # Digests of the editable area as it was fitted, and as each click has left it.
         self._areas: set[Any] = set()
+        self.outliner = OutliningPresenter(effect, lambda: self.choices)
+
+    def choose_task(self, task: str) -> None:
+        self.outliner.forget()
+        self.choices.set_task(task)
+
+    def leave(self) -> None:
+        super().leave()
+        self.outliner.rest()
+
+    def close(self) -> None:
+        self.outliner.close()
+        super().close()
 
     @property
     def can_pick(self) -> bool:
@@ -84,7 +107,7 @@ class EffectPresenter(Presenter):
             area = self._editable_area()
             region = _on_area(replace(outcome.volume, voxels=outcome.result.labels == label), area)
             self._effect.saveStateForUndo()
-            with self._unmasked(overwriting=True):
+            with unmasked(self._editor, overwriting=True):
                 for box in ndimage.find_objects(region.view(np.uint8)):
                     self._add_to(self._selected_id, region[box], box)
             self._areas.add(_digest(self._editable_area()))
@@ -148,10 +171,11 @@ class EffectPresenter(Presenter):
         return job if everywhere else replace(job, mask=detached(area))
 
     def _watched(self) -> list[Any]:
-        return [*super()._watched(), self._editor, self._segmentation]
+        return [] if self.choices.outlining else [*super()._watched(), self._editor, self._segmentation]
 
     def _current_basis(self) -> Any:
-        return super()._current_basis(), self._segmentation, self.choices.option("split_segment")
+        choices = self.choices
+        return super()._current_basis(), self._segmentation, choices.option("split_segment"), choices.outlining
 
     def _check_inputs(self, job: nodes.Job) -> None:
         super()._check_inputs(job)
@@ -173,7 +197,7 @@ class EffectPresenter(Presenter):
         self._drop()
         self._effect.saveStateForUndo()
         # The new segments fill the editable area, so overwriting would empty every segment in it.
-        with self._unmasked(overwriting=False), surfaces_remade([self._segmentation]):
+        with unmasked(self._editor, overwriting=False), surfaces_remade([self._segmentation]):
             for described, box in zip(segments, ndimage.find_objects(labels), strict=False):
                 if box is not None:
                     segment_id = segmentation.AddEmptySegment("", prefix + described.name, described.colour)
@@ -183,33 +207,9 @@ class EffectPresenter(Presenter):
             hide_surroundings(self._segmentation)
         self.report = Report(summary(self._segmentation.GetName(), cut.result), tuple(notes))
 
-    # Writing
-
     def _add_to(self, segment_id: str, voxels: np.ndarray, box: tuple[slice, ...]) -> None:
         """`voxels` fill this box of the editor's grid."""
-        grid, modifier = self._effect.modifierLabelmap(), slicer.vtkOrientedImageData()
-        modifier.CopyStructure(grid)
-        modifier.CopyDirections(grid)
-        starts = grid.GetExtent()[::2]
-        extent = [
-            start + end for start, span in zip(starts, box[::-1], strict=True) for end in (span.start, span.stop - 1)
-        ]
-        fill(modifier, voxels.astype(np.uint8), tuple(extent))
-        adding = slicer.qSlicerSegmentEditorAbstractEffect.ModificationModeAdd
-        self._effect.modifySegmentByLabelmap(self._segmentation, segment_id, modifier, adding)
-
-    @contextlib.contextmanager
-    def _unmasked(self, overwriting: bool) -> Iterator[None]:
-        """Turn the editor's masking off for voxels that have been masked already, and keep its rule on overwriting."""
-        editor = self._editor
-        values = {"MaskMode": _Node.EditAllowedEverywhere, "SourceVolumeIntensityMask": False}
-        if not overwriting:
-            values["OverwriteMode"] = editor.OverwriteNone
-        with slicer.util.NodeModify(editor), contextlib.ExitStack() as restoring:
-            for name, value in values.items():
-                restoring.callback(getattr(editor, f"Set{name}"), getattr(editor, f"Get{name}")())
-                getattr(editor, f"Set{name}")(value)
-            yield
+        write(self._effect, segment_id, SegmentEdit(SegmentGrid.of(self._segmentation), box, voxels, adding=True))
 
 
 def _on_area(labels: Volume, area: Volume) -> np.ndarray:
