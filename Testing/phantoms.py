@@ -28,3 +28,12 @@ def pair(classes=3, shape=(24, 32, 40), noise=5.0, seed=0):
 
 def ball(shape, centre, radius):
     return sum((axis - middle) ** 2 for axis, middle in zip(np.indices(shape), centre, strict=True)) <= radius**2
+
+
+def body_ct():
+    """Fat round muscle round a bone and some gas, in air."""
+    z, y, x = np.ogrid[:20, -50:50, -60:60]
+    radius = np.hypot(y / 0.8, x) + 0 * z
+    parts = [np.hypot(y - 8, x + 0 * z) < 8, np.hypot(y + 12, x - 10 + 0 * z) < 7, radius < 36, radius < 48]
+    clean = np.select(parts, [700, -950, 45, -100], -1000)
+    return (clean + np.random.default_rng(0).normal(0, 10, clean.shape)).astype(np.int16)

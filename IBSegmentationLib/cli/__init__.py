@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import InputError
-from .commands import batch, demo, register, segment
+from .commands import batch, demo, jobs, methods, register
 from .options import option_for
 from .terminal import OUT_OF_MEMORY, say
 
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="ibseg", description="Segment images by the information bottleneck.")
     parser.add_argument("--version", action="version", version=f"ibseg {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (segment, register, batch, demo):
+    for command in (jobs, methods, register, batch, demo):
         command.add_to(commands)
     options = parser.parse_args(arguments)
     # A request to terminate unwinds as Ctrl-C does, so that half-written files are removed.

@@ -4,10 +4,14 @@ import argparse
 import re
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..settings import METHODS, PRESETS, SETTINGS, Setting, layered, preset, settings_of
+from ..settings import ANATOMIES, METHODS, PRESETS, SETTINGS, Setting, layered, preset, settings_of
+
+# The commands that are no method, but that a case can have in place of one.
+TISSUES, UPDATE_PLAN = JOBS = ("tissues", "update-plan")
 
 _PRESETS = {name.lower().replace(" ", "-"): name for name in PRESETS}
 _SWITCH = {"yes": True, "true": True, "on": True, "1": True, "no": False, "false": False, "off": False, "0": False}
@@ -50,6 +54,29 @@ def add_alignment(group: argparse._ArgumentGroup) -> None:
         dest="align",
         help="Register, and move the control even if the pose is not confident.",
     )
+
+
+def add_anatomy(group: argparse._ArgumentGroup, *, required: bool) -> None:
+    group.add_argument(
+        "--anatomy",
+        choices=ANATOMIES,
+        required=required,
+        help="brain: fluid, grey and white matter in MR. body: lung and gas, fat, soft tissue and bone in CT.",
+    )
+
+
+def add_tumour(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--tumour",
+        "--tumor",
+        metavar="NAME",
+        help="The plan's segment (its name or ID, or a labelmap's value) whose residual and resection to measure.",
+    )
+
+
+def parse_mask(text: str) -> Path | str:
+    """An anatomy to be found, or a path. A folder of such a name is written ./brain."""
+    return text.lower() if text.lower() in ANATOMIES else Path(text)
 
 
 def given_settings(options: argparse.Namespace) -> dict[str, Any]:

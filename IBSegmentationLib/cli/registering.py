@@ -1,8 +1,8 @@
 """Registration, for `--align` and `ibseg register`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..notes import Note
 from ..progress import Progress
 from ..volumes import Volume
+from ..volumes.resampling import resample
 from .itk_paths import writable
 from .options import option_for
 from .terminal import silenced
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Whether to register. Only "anyway" applies a pose that is not confident.
 Align = bool | Literal["anyway"]
+TRANSFORM_SUFFIXES = (".tfm", ".h5")
 
 
 def align(
@@ -83,6 +85,19 @@ def moved(volume: Volume, motion_ras: np.ndarray) -> Volume:
     return replace(volume, ijk_to_ras=motion_ras @ volume.ijk_to_ras)
 
 
+@dataclass(frozen=True)
+class _Pull:
+    """A warp of which resampling needs only one direction."""
+
+    from_world: Callable[[np.ndarray], np.ndarray]
+
+
+def resampled(moving: Volume, fixed: Volume, found: "Registration") -> Volume:
+    warp: Any = found.deformation and _Pull(found.to_moving)
+    lined_up = replace(moving, warp=warp) if warp else moved(moving, found.moving_to_fixed_ras)
+    return replace(fixed, voxels=resample(lined_up, fixed, nearest=False, outside=np.nan))
+
+
 def registration_entry(moving: Volume, found: "Registration") -> dict[str, Any]:
     return {
         "moving": moving.name,
@@ -90,6 +105,7 @@ def registration_entry(moving: Volume, found: "Registration") -> dict[str, Any]:
         "nmi_before": float(found.nmi_before),
         "nmi_after": float(found.nmi_after),
         "confident": bool(found.confident),
+        "largest_shift_mm": found.deformation and found.deformation.largest_shift,
         "notes": list(found.notes),
     }
 
@@ -100,7 +116,7 @@ def write_transform(transform: sitk.Transform, path: Path) -> None:
             sitk.WriteTransform(transform, name)
             # The writer can miss a full disk.
             read = sitk.ReadTransform(name)
-        complete = path.read_bytes().endswith(b"\n") and np.allclose(
+        complete = (path.suffix.lower() == ".h5" or path.read_bytes().endswith(b"\n")) and np.allclose(
             read.GetFixedParameters(), transform.GetFixedParameters()
         )
     except RuntimeError:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, TextIO
 
 from ..progress import Callback
+from ..settings import METHODS
 
 OUT_OF_MEMORY = "There is not enough memory. Crop the image, or resample it to larger voxels."
 
@@ -26,18 +27,21 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 def summarise(report: Mapping[str, Any]) -> None:
     for note in report["notes"]:
-        say(f"Note: {note}")
+        say(f"{'Warning' if note in report['doubts'] else 'Note'}: {note}")
     for entry in report["registrations"]:
         summarise_registration(entry)
     for entry in report["segmentations"]:
-        say(f"{entry['output'] or 'The control (not saved)'}: {headline(entry)}")
+        kept = f" (MIR {entry['mir']:.3f})" if report["method"] in METHODS else ""
+        say(f"{entry['output'] or 'The control (not saved)'}: {headline(entry)}{kept}")
         shown = entry["segments"][:_MOST_ROWS]
         width = max(len(segment["name"]) for segment in shown)
         for segment in shown:
-            say(f"  {segment['name']:<{width}}  {size_of(segment):>16}")
+            before = segment.get("volume_before_ml")
+            was = "" if before is None else f"  (was {size_of({'volume_ml': before})})"
+            say(f"  {segment['name']:<{width}}  {size_of(segment):>16}{was}")
         if entry["count"] > len(shown):
             say(f"  and {entry['count'] - len(shown):,} more")
-        if entry["changed_voxels"] is not None:
+        if report["change_map"] and entry["changed_voxels"] is not None:
             changed = size_of({"voxels": entry["changed_voxels"], "volume_ml": entry["changed_ml"]})
             say(f"  Differs between the two scans: {changed}")
 
@@ -50,8 +54,11 @@ def summarise_registration(entry: Mapping[str, Any]) -> None:
 
 
 def headline(entry: Mapping[str, Any]) -> str:
-    noun = "segment" if entry["count"] == 1 else "segments"
-    return f"{entry['count']:,} {noun}, {entry['mir']:.1%} of the information kept"
+    if "largest_shift_mm" not in entry:
+        return f"{entry['count']:,} {'segment' if entry['count'] == 1 else 'segments'}"
+    extent = entry["extent_of_resection"]
+    shift = f"largest shift {entry['largest_shift_mm']:.1f} mm{'' if entry['confident'] else ', NOT to be trusted'}"
+    return shift if extent is None else f"extent of resection {100 * extent:.0f} %, {shift}"
 
 
 def size_of(segment: Mapping[str, Any]) -> str:

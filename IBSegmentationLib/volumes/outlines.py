@@ -11,6 +11,8 @@ from . import Category, Volume
 from .resampling import grid_around, resample, same_grid
 from .segments import MAX_SEGMENTS, label_colour
 
+_HIGHEST_LABEL = 2**24
+
 
 @dataclass(frozen=True, eq=False)
 class Outline:
@@ -35,18 +37,27 @@ def chosen_id(names: dict[str, str], choice: str, owner: str) -> str:
 
 def labelmap_outlines(labels: Volume) -> dict[int, Outline]:
     """An outline for each value but 0, on a copy of the voxels. One that has no category is named by its number."""
-    values = distinct(labels.voxels[labels.voxels != 0])
-    if labels.voxels.ndim > 3 or len(values) > MAX_SEGMENTS or not ((values > 0) & (values % 1 == 0)).all():
+    voxels, name = np.nan_to_num(labels.voxels), labels.name or "The plan"
+    values = distinct(voxels[voxels != 0])
+    is_whole = ((values > 0) & (values <= _HIGHEST_LABEL) & (values % 1 == 0)).all()
+    if voxels.ndim > 3 or not is_whole or len(values) > MAX_SEGMENTS or (len(values) > 32 and _is_noisy(voxels)):
         raise InputError(
-            f"{labels.name or 'The plan'} must be a labelmap: 0, and a positive whole number for each of up to "
-            f"{MAX_SEGMENTS:,} segments."
+            f"{name} is no labelmap: it must hold 0, and a positive whole number for each of up to {MAX_SEGMENTS:,} "
+            "segments."
         )
-    layer = replace(labels, voxels=labels.voxels.astype(np.min_scalar_type(int(values.max(initial=0)))))
+    if not len(values):
+        raise InputError(f"{name} is empty: all its voxels are 0.")
+    layer = Volume(voxels.astype(np.min_scalar_type(int(values[-1]))), labels.ijk_to_ras, labels.name, labels.warp)
     named = labels.categories or {}
     return {
         value: Outline(named.get(value) or Category(f"Label {value}", label_colour(value)), layer, value)
         for value in map(int, values)
     }
+
+
+def _is_noisy(voxels: np.ndarray) -> bool:
+    """Whether most voxels differ from the next, as a scan's do."""
+    return bool(np.count_nonzero(voxels[..., 1:] != voxels[..., :-1]) > 0.7 * np.count_nonzero(voxels))
 
 
 def covered(labels: np.ndarray, values: Sequence[int]) -> np.ndarray:

@@ -69,7 +69,7 @@ def test_a_new_setting_becomes_an_option(head, ibseg, monkeypatch):
     monkeypatch.setitem(SETTINGS, flag.name, flag)
     cases = []
     nothing = {"notes": [], "registrations": [], "segmentations": []}
-    monkeypatch.setattr("IBSegmentationLib.cli.case.run_case", lambda case, **_: cases.append(case) or nothing)
+    monkeypatch.setattr("IBSegmentationLib.cli.runs.run_case", lambda case, **_: cases.append(case) or nothing)
     for option in ("", "--extra-pass", "--no-extra-pass"):
         ibseg(f"histogram t1.nrrd -o out.nrrd {option}")
     assert [case.settings for case in cases] == [{}, {"extra_pass": True}, {"extra_pass": False}]

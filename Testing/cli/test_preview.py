@@ -4,16 +4,16 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from IBSegmentationLib.cli.reading import FileVolume
+from IBSegmentationLib.cli.writing.overlays import Picture
 from IBSegmentationLib.cli.writing.preview import TILE, TITLE_HEIGHT, write_preview
 from Testing.cli.files import OBLIQUE, TILTED
 
 SAGITTAL_SLICES = np.array([[0, 0, -3, 0], [1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 SEGMENTS = [{"name": "", "colour": colour, "volume_ml": 1} for colour in ("#0000ff", "#ff0000")]
-REPORT = {"method": "histogram", "segmentations": [{"count": 2, "mir": 1, "segments": SEGMENTS}]}
 
 
 def drawn(tmp_path, labels, ijk_to_ras):
-    write_preview([FileVolume(100 * labels, ijk_to_ras)], [labels], REPORT, tmp_path / "p.png")
+    write_preview([Picture("", FileVolume(100 * labels, ijk_to_ras), labels, SEGMENTS)], tmp_path / "p.png")
     return np.asarray(Image.open(tmp_path / "p.png"), int)[TITLE_HEIGHT:]
 
 

@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import SimpleITK as sitk
 
 from IBSegmentationLib.phantom import head_pair
 from Testing import CHECKOUT
 from Testing.cli.files import save, save_series
+from Testing.cli.outlines import rectangle, save_structures
 from Testing.cli.test_batch_workers import cluster  # noqa: F401
 from Testing.manual import RELEASED, commands, examples, run_command, run_python
 
@@ -35,6 +37,13 @@ def files(tmp_path, monkeypatch):
         for name in names.split():
             Path(name).parent.mkdir(exist_ok=True)
             save(name, voxels, head.image.ijk_to_ras)
+    save(
+        "plan.seg.nrrd",
+        (head.labels == 4).astype("uint8"),
+        head.image.ijk_to_ras,
+        Segment0_ID="t",
+        Segment0_Name="Tumour",
+    )
     save_series(Path("dicom-folder"), head.image.voxels, head.image.ijk_to_ras)
     shutil.copytree("dicom-folder", "p02/dicom")
 
@@ -59,4 +68,14 @@ def test_a_command(files, request, line, table):
     Path("cases.csv").write_text(table, encoding="utf-8")
     if "--scheduler" in arguments:
         arguments[arguments.index("--scheduler") + 1] = request.getfixturevalue("cluster").scheduler_address
+    if "study.zip" in arguments:
+        head = head_pair(32).image
+        save_series(Path("study"), head.voxels, head.ijk_to_ras, SeriesNumber=4, FrameOfReferenceUID="1.2.4")
+        shutil.make_archive("study", "zip", "study")
+        save_structures(
+            "rtstruct.dcm", {"Liver": [rectangle(k, (6, 26), (6, 22)) for k in range(8, 18)]}, head.ijk_to_ras
+        )
+    if "head.nii.gz" in arguments:
+        head = sitk.ReadImage(request.getfixturevalue("data") / "colin27/t1.nii.gz")
+        sitk.WriteImage(sitk.BinShrink(head, (2, 2, 2)), "head.nii.gz")
     run_command(arguments)

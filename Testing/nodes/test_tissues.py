@@ -1,6 +1,5 @@
 """Masks and named tissues of volume nodes."""
 
-import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
@@ -8,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 import IBSegmentationLib as ib
 from IBSegmentationLib import InputError, nodes
+from Testing import phantoms
 from Testing.nodes.building import add_volume, exported, ids, matrix, names, node_ids, voxels
 
 SPACING = (3.0, 2.0, 2.0)
@@ -15,12 +15,7 @@ SPACING = (3.0, 2.0, 2.0)
 
 @pytest.fixture(scope="module")
 def ct():
-    """Fat round muscle round a bone and some gas, in air."""
-    z, y, x = np.ogrid[:20, -50:50, -60:60]
-    radius = np.hypot(y / 0.8, x) + 0 * z
-    parts = [np.hypot(y - 8, x + 0 * z) < 8, np.hypot(y + 12, x - 10 + 0 * z) < 7, radius < 36, radius < 48]
-    clean = np.select(parts, [700, -950, 45, -100], -1000)
-    return (clean + np.random.default_rng(0).normal(0, 10, clean.shape)).astype(np.int16)
+    return phantoms.body_ct()
 
 
 def test_a_ct_gets_named_segments_with_the_labels_of_the_array_call(scene, ct):

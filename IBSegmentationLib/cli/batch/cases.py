@@ -3,17 +3,28 @@
 import argparse
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...settings import SETTINGS, method_named
+from ...settings import ANATOMIES, SETTINGS, method_named
 from ..case import Case, check_case
-from ..options import option_for, over_preset, parse_preset, parse_setting, parse_switch
+from ..options import (
+    JOBS,
+    TISSUES,
+    UPDATE_PLAN,
+    option_for,
+    over_preset,
+    parse_mask,
+    parse_preset,
+    parse_setting,
+    parse_switch,
+)
 from ..reading import sources
 from ..registering import Align
+from .headings import method_of
 from .table import Row, Table
 
 _LONGEST_NAME_BYTES = 200
@@ -27,6 +38,8 @@ class Defaults:
     preset: str | None
     align: Align
     settings: Mapping[str, Any]
+    anatomy: str | None = None
+    tumour: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,11 +53,12 @@ class Destination:
 
 @dataclass(frozen=True)
 class Entry:
-    """A row's name, the start of its files' names, and its case or what is wrong with it."""
+    """A row's name, the start of its files' names, its case or what is wrong with it, and the user's own cells."""
 
     name: str
     stem: str
     case: Case | str
+    own: Sequence[str] = field(default=(), compare=False)
 
 
 def entries_of(table: Table, defaults: Defaults, destination: Destination) -> list[Entry]:
@@ -64,11 +78,14 @@ def entries_of(table: Table, defaults: Defaults, destination: Destination) -> li
             case: Case | str = _case(row, table.path.absolute().parent, stem, defaults, destination)
         except InputError as error:
             case = f"Line {row.line}: {error.worded(option_for)}"
-        entries.append(Entry(name, stem, case))
+        entries.append(Entry(name, stem, case, row.own))
     methods = {entry.case.method for entry in entries if isinstance(entry.case, Case)}
     for name in defaults.settings:
         if methods and methods.isdisjoint(SETTINGS[name].methods):
             raise InputError(f"{option_for(name)} is not a setting of {' or '.join(sorted(methods))}. See --method.")
+    for name, job in (("anatomy", TISSUES), ("tumour", UPDATE_PLAN)):
+        if getattr(defaults, name) and methods and job not in methods:
+            raise InputError(f"{option_for(name)} is for {job}, which is the method of no case. See --method.")
     return _sparing_inputs(entries)
 
 
@@ -113,31 +130,70 @@ def _case(row: Row, home: Path, stem: str, defaults: Defaults, destination: Dest
     def output(ending: str, wanted: bool = True) -> Path | None:
         return destination.folder / f"{stem}{ending}" if wanted else None
 
-    usual_method = defaults.method or ("one-sided" if "control" in cells else "histogram")
-    method = method_named(re.sub(r"[\s_]+", "-", cells.get("method", usual_method).lower()))
-    given = {name: _parsed(name, cells[name], method.name) for name in (*SETTINGS, "preset", "align") if name in cells}
-    preset, align = given.pop("preset", defaults.preset), given.pop("align", method.needs_control and defaults.align)
-    shared = {name: value for name, value in defaults.settings.items() if method.name in SETTINGS[name].methods}
-    settings = over_preset(method.name, preset, shared, given)
-    has_maps = method.count == "classes" and settings.get("refine", SETTINGS["refine"].default)
+    name = method_of(cells["method"]) if "method" in cells else defaults.method or _usual_method(cells, defaults)
+    method = None if name in JOBS else method_named(name)
+    _check_columns(name, cells)
+    given = {
+        column: _parsed(column, cells[column], name) for column in (*SETTINGS, "preset", "align") if column in cells
+    }
+    is_guided = "control" in cells if name == TISSUES else method is not None and method.needs_control
+    preset, align = given.pop("preset", defaults.preset), given.pop("align", is_guided and defaults.align)
+    settings: dict[str, Any]
+    if method is not None:
+        shared = {key: value for key, value in defaults.settings.items() if name in SETTINGS[key].methods}
+        settings = over_preset(name, preset, shared, given)
+        has_maps = method.count == "classes" and settings.get("refine", SETTINGS["refine"].default)
+    elif name == TISSUES:
+        settings = {"anatomy": cells["anatomy"].lower() if "anatomy" in cells else defaults.anatomy}
+        has_maps = settings["anatomy"] == "brain"
+    else:
+        tumour = (
+            _without_decimals(cells["tumour"]) if "tumour" in cells else defaults.tumour if "plan" in cells else None
+        )
+        settings, has_maps = {"tumour": tumour}, False
+    second = "preoperative" if name == UPDATE_PLAN else "control"
+    mask = parse_mask(cells["mask"]) if "mask" in cells else None
     case = Case(
-        method.name,
+        name,
         images=sources(paths("image"), *parts(""), "the column "),
         output=destination.folder / f"{stem}{destination.suffix}",
-        controls=sources(paths("control"), *parts("control_"), "the column control_"),
-        mask=next(iter(paths("mask")), None),
+        controls=sources(paths(second), *parts(f"{second}_"), f"the column {second}_"),
+        mask=paths("mask")[0] if isinstance(mask, Path) else mask,
         mask_segments=tuple(row.cells.get("mask_segment", ())),
+        control_segments=tuple(row.cells.get("control_segment", ())),
         align=align,
         align_by=next(iter(paths("align_by")), None),
-        control_output=output(f".control{destination.suffix}", method.labels_control),
-        change_map=output(".change.nrrd", destination.change_map and has_maps and method.needs_control),
+        plan=next(iter(paths("plan")), None),
+        control_output=output(f".control{destination.suffix}", method is not None and method.labels_control),
+        change_map=output(".change.nrrd", destination.change_map and has_maps and is_guided),
         confidence=output(".confidence.nrrd", destination.confidence and has_maps),
+        transform=output(".h5", name == UPDATE_PLAN),
         report=output(".json"),
         preview=output(".png", destination.preview),
         settings=settings,
     )
     check_case(case)
     return case
+
+
+def _usual_method(cells: Mapping[str, str], defaults: Defaults) -> str:
+    if cells.keys() & {"preoperative", "plan"}:
+        return UPDATE_PLAN
+    has_settings = defaults.settings or defaults.preset or cells.keys() & {*SETTINGS, "preset"}
+    if defaults.anatomy or (cells.get("anatomy", "").lower() in ANATOMIES and not has_settings):
+        return TISSUES
+    return "one-sided" if "control" in cells else "histogram"
+
+
+def _check_columns(method: str, cells: Mapping[str, str]) -> None:
+    """A cell that the case's method would pass over may be a mistake."""
+    unused = {"preoperative", "plan"}
+    if method == UPDATE_PLAN:
+        unused = {"control", "mask", "align", "align_by"}
+    if method in JOBS:
+        unused |= {*SETTINGS, "preset"}
+    for column in sorted(unused & cells.keys()):
+        raise InputError(f"{method} takes no {column}. Empty that cell, or choose another method.")
 
 
 def _parsed(column: str, text: str, method: str) -> Any:

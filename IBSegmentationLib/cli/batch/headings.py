@@ -7,14 +7,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ...settings import METHODS, PRESETS, SETTINGS
+from ...settings import ANATOMIES, METHODS, PRESETS, SETTINGS
+from ..options import TISSUES, UPDATE_PLAN
 from . import FORMATS
 
 # These may be given more than once, with or without a number: "control", "control 2".
-_REPEATABLE = ("image", "control", "frame", "series", "control_frame", "control_series", "mask_segment")
+_REPEATABLE = (
+    "image",
+    "control",
+    "frame",
+    "series",
+    "control_frame",
+    "control_series",
+    "mask_segment",
+    "control_segment",
+)
 COLUMNS = (*_REPEATABLE, "case", "mask", "method", "preset", "align", "align_by", *SETTINGS)
+_UPDATE_COLUMNS = ("preoperative", "preoperative_frame", "preoperative_series", "plan", "tumour")
 
-_IMAGE_FILE = r".*\.(nrrd|nhdr|nii|hdr|img|mha|mhd|mgh|mgz|mnc|vtk|gipl|dcm|ima|png|jpe?g|tiff?|bmp)(\.gz)?"
+_IMAGE_FILE = r".*\.(nrrd|nhdr|nii|hdr|img|mha|mhd|mgh|mgz|mnc|vtk|gipl|dcm|zip|ima|png|jpe?g|tiff?|bmp)(\.gz)?"
 _SWITCH = r"yes|no|true|false|on|off|0|1"
 _NUMBER = r"[-\N{MINUS SIGN}]?\d[\d.,\s]*%?|none|auto"
 _COUNTING = {"n", "no", "nr", "num", "number", "count"}
@@ -43,26 +54,50 @@ _FOR_ALL_CASES = {"format": _one_of(FORMATS)} | dict.fromkeys(
 def column_of(heading: str) -> str:
     name = "_".join(re.findall(r"[^\W_]+", heading.lower()))
     unnumbered = re.sub(r"_?\d+$", "", name)
-    return unnumbered if unnumbered in _REPEATABLE else name
+    return (
+        unnumbered
+        if unnumbered in _REPEATABLE
+        else {"tumor": "tumour", "pre_operative": "preoperative"}.get(name, name)
+    )
 
 
-def check_headings(headings: Sequence[str], rows: Sequence[Sequence[str]], path: Path) -> None:
+def used_columns(headings: Sequence[str], rows: Sequence[Sequence[str]], home: Path, method: str | None) -> set[str]:
+    """The columns of the two jobs count only where their cells or the method say so: "tumour" may be a diagnosis."""
+    cells = {column_of(heading): _cells(rows, index, heading) for index, heading in enumerate(headings)}
+    methods = {method, *(method_of(cell) for cell in cells.get("method", ()))}
+    used = set(COLUMNS)
+    if TISSUES in methods or {cell.lower() for cell in cells.get("anatomy", ())} & set(ANATOMIES):
+        used.add("anatomy")
+    if UPDATE_PLAN in methods or _name_files(cells.get("preoperative", set()), home, is_input=True):
+        used.update(_UPDATE_COLUMNS)
+    return used
+
+
+def method_of(cell: str) -> str:
+    return re.sub(r"[\s_]+", "-", cell.lower())
+
+
+def _cells(rows: Sequence[Sequence[str]], index: int, heading: str) -> set[str]:
+    return {row[index] for row in rows if index < len(row)} - {"", heading}
+
+
+def check_headings(headings: Sequence[str], rows: Sequence[Sequence[str]], used: set[str], path: Path) -> None:
     """To pass over a column that was meant as a mask or a setting would give a wrong result without an error."""
     columns = [column_of(heading) for heading in headings]
     for index, (heading, column) in enumerate(zip(headings, columns, strict=True)):
-        if column in COLUMNS:
+        if column in used:
             if columns.count(column) > 1 and column not in _REPEATABLE:
                 raise InputError(f"{path} has two columns headed {heading!r}. Keep one.")
         elif column.partition("_")[0] not in ("note", "notes"):
-            cells = {row[index] for row in rows if index < len(row)} - {"", heading}
-            if advice := _advice(heading, cells, columns, path.parent):
+            cells = _cells(rows, index, heading)
+            if advice := _advice(heading, cells, columns, used, path.parent):
                 raise InputError(
                     f"{path} has a column {repr(heading) if heading else 'with no heading'}. {advice}. "
                     'If it is only for you, start its heading with "note".'
                 )
 
 
-def _advice(heading: str, cells: set[str], columns: Sequence[str], home: Path) -> str | None:
+def _advice(heading: str, cells: set[str], columns: Sequence[str], used: set[str], home: Path) -> str | None:
     """What to do with an unknown column that looks like an input or a setting."""
 
     def holds(values: str) -> bool:
@@ -73,7 +108,7 @@ def _advice(heading: str, cells: set[str], columns: Sequence[str], home: Path) -
     meant = [
         *(
             name
-            for name in difflib.get_close_matches(bare, COLUMNS, cutoff=0.75)
+            for name in difflib.get_close_matches(bare, sorted(used), cutoff=0.75)
             if name not in columns and abs(len(name) - len(bare)) <= 1
         ),
         *(["mask"] if "mask" in column else []),
@@ -83,12 +118,19 @@ def _advice(heading: str, cells: set[str], columns: Sequence[str], home: Path) -
         return f"If it means {meant[0]!r}, call it that"
     if column in _FOR_ALL_CASES and holds(_FOR_ALL_CASES[column]):
         return f"Remove it, and give --{column.replace('_', '-')} for all the cases"
-    # A bare name may be a patient's as well as their folder's.
-    is_input = any(word in column for word in ("image", "control", "align", "dicom"))
-    paths = (cell.replace("\\", "/") for cell in cells if re.search(r"\w" if is_input else r"\w[/\\]|[/\\]\w", cell))
-    if holds(_IMAGE_FILE) or any(os.path.exists(home / each) for each in paths):
-        return "It names files: to use them, call it 'mask', 'control', 'align_by' or, for a channel, 'image 2'"
+    if _name_files(cells, home, is_input=any(word in column for word in ("image", "control", "align", "dicom"))):
+        return (
+            "It names files: to use them, call it 'mask', 'control', 'preoperative', 'plan', 'align_by' or, for a "
+            "channel, 'image 2'"
+        )
     return None
+
+
+def _name_files(cells: set[str], home: Path, *, is_input: bool) -> bool:
+    # A bare name may be a patient's as well as their folder's.
+    paths = (cell.replace("\\", "/") for cell in cells if re.search(r"\w" if is_input else r"\w[/\\]|[/\\]\w", cell))
+    is_image = (re.fullmatch(_IMAGE_FILE, cell, re.IGNORECASE) for cell in cells)
+    return any(is_image) or any(os.path.exists(home / each) for each in paths)
 
 
 def _mentions(heading: str, name: str) -> bool:

@@ -13,6 +13,8 @@ from ...errors import InputError
 from ..writing.outputs import STAGING_PREFIX, Writer, write_all
 
 _RECORDS = ".ibseg"
+# Windows limits the length of a path, and the markers add to it.
+_LONGEST_FOLDER = 32
 
 
 @contextmanager
@@ -35,7 +37,11 @@ class Ledger:
     """
 
     def __init__(self, results: Path, stem: str) -> None:
-        self.folder = results / _RECORDS / stem
+        self.folder = named = results / _RECORDS / stem
+        if len(stem) > _LONGEST_FOLDER:
+            self.folder = named.with_name(f".{hashlib.sha256(stem.encode()).hexdigest()[:24]}")
+            if named.is_dir() and not self.folder.exists():  # Version 0.1.0 used the name whatever its length.
+                named.rename(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         for left_by_a_kill in self.folder.glob(f"{STAGING_PREFIX}*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)

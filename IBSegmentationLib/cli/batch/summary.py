@@ -1,25 +1,32 @@
-"""The table of a batch's results: a row for each segment, or for each case that failed."""
+"""The tables of a batch's results: one with a row for each segment, and one with a row for each patient."""
 
-import csv
-import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import xlsxwriter
-
-from ..writing.outputs import check_outputs
+from ...settings import METHODS
+from ..writing.outputs import Writer, check_outputs
+from ..writing.tables import Rows, rows_of, segment_records, write_csv, write_workbook
+from .cases import Entry
 from .ledger import Ledger
 from .work import Verdict
 
 _HEADINGS = (
     *("case", "status", "method", "scan", "label", "segment", "voxels", "volume_ml", "mean"),
     *("mir", "suggested_count", "changed_ml", "message", "notes"),
+    *("volume_before_ml", "extent_of_resection", "largest_shift_mm"),
 )
+_MEASURES = {
+    "extent_of_resection": "Extent of resection",
+    "largest_shift_mm": "Largest shift (mm)",
+    "changed_ml": "Changed (mL)",
+}
 _NAMES = ("summary.csv", "summary.xlsx")
 # No case's files are named like this, since a stem has no dot.
 _LEDGER = ".summary"
+
+Ended = Sequence[tuple[Entry, Verdict]]
 
 
 def clear_summary(folder: Path, table: Path, overwrite: bool) -> None:
@@ -34,51 +41,47 @@ def clear_summary(folder: Path, table: Path, overwrite: bool) -> None:
             path.unlink(missing_ok=True)
 
 
-def write_summary(folder: Path, verdicts: Mapping[str, Verdict], overwrite: bool) -> None:
-    rows = [[_rounded(row.get(heading)) for heading in _HEADINGS] for case in verdicts.items() for row in _rows(*case)]
-    writers = {
-        folder / name: partial(write, rows) for name, write in zip(_NAMES, (_write_csv, _write_xlsx), strict=True)
-    }
-    Ledger(folder, _LEDGER).write(writers, "summary", overwrite)
+def write_summary(folder: Path, ended: Ended, own_headings: Sequence[str], overwrite: bool) -> None:
+    """`own_headings` are those of the user's own columns."""
+    segments = rows_of([record for each in ended for record in _segments(*each)], _HEADINGS)
+    sheets = {"Segments": segments, "Patients": _patients(ended, own_headings)}
+    writers: list[Writer] = [partial(write_csv, segments), partial(write_workbook, sheets)]
+    paths = [folder / name for name in _NAMES]
+    Ledger(folder, _LEDGER).write(dict(zip(paths, writers, strict=True)), "summary", overwrite)
 
 
-def _rows(name: str, verdict: Verdict) -> Iterator[dict[str, Any]]:
-    case = {"case": name, "message": " ".join(verdict.warnings)}
-    if verdict.report is None:
-        yield case | {"status": "failed"}
+def _status(verdict: Verdict) -> dict[str, str]:
+    return {"status": "failed" if verdict.report is None else "done", "message": " ".join(verdict.warnings)}
+
+
+def _segments(entry: Entry, verdict: Verdict) -> Iterator[dict[str, Any]]:
+    case, report = {"case": entry.name} | _status(verdict), verdict.report
+    if report is None:
+        yield case
         return
-    case |= {"status": "done", "method": verdict.report["method"], "notes": " ".join(verdict.report["notes"])}
-    for scan, entry in zip(("image", "control"), verdict.report["segmentations"], strict=False):
-        for segment in entry["segments"]:
-            yield entry | segment | case | {"scan": scan, "segment": segment["name"]}
+    for record in segment_records(report):
+        yield record | case | {"method": report["method"], "notes": " ".join(report["notes"])}
 
 
-def _rounded(cell: Any) -> Any:
-    return float(f"{cell:.7g}") if isinstance(cell, float) else cell
+def _patients(ended: Ended, own_headings: Sequence[str]) -> Rows:
+    records = [_status(verdict) | (_measures(verdict.report) if verdict.report else {}) for _, verdict in ended]
+    measured = dict.fromkeys(key for record in records for key in record if key not in ("status", "message"))
+    volumes_first = sorted(measured, key=lambda heading: heading in _MEASURES.values())
+    own: Rows = [["case", *own_headings], *([entry.name, *(cell or None for cell in entry.own)] for entry, _ in ended)]
+    ours = rows_of(records, ["status", *volumes_first, "message"])
+    return [[*first, *second] for first, second in zip(own, ours, strict=True)]
 
 
-def _write_csv(rows: list[list[Any]], path: Path) -> None:
-    def inert(cell: Any) -> Any:
-        """A spreadsheet would run a text that starts like a formula."""
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    # The byte-order mark tells Excel that it is UTF-8.
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows([_HEADINGS, *(map(inert, row) for row in rows)])
-
-
-def _write_xlsx(rows: list[list[Any]], path: Path) -> None:
-    """Its cells have types, so that a case called 007 or 1-2 becomes no number or date, as it would from a CSV."""
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet = book.add_worksheet("Segments")
-        sheet.write_row(0, 0, _HEADINGS, book.add_format({"bold": True}))
-        sheet.freeze_panes(1, 1)
-        for number, row in enumerate(rows, 1):
-            for column, cell in enumerate(row):
-                if isinstance(cell, str):
-                    sheet.write_string(number, column, cell.encode(errors="backslashreplace").decode())
-                elif cell is not None:
-                    sheet.write_number(number, column, cell)
-        sheet.autofit()
-    path.write_bytes(content.getvalue())
+def _measures(report: dict[str, Any]) -> dict[str, float]:
+    """By heading. A class goes by its number, since its name holds its range. Regions do not compare."""
+    method, measures = METHODS.get(report["method"]), dict[str, Any]()
+    for record in segment_records(report) if method is None or method.count == "classes" else ():
+        name = record["segment"]
+        if method is not None:
+            name = f"{'Class' if record['scan'] == 'image' else 'Control class'} {record['label']}"
+        while f"{name} (mL)" in measures or f"{name} (mL)" in _MEASURES.values():
+            name += " (again)"
+        volume = ("voxels", record["voxels"]) if record["volume_ml"] is None else ("mL", record["volume_ml"])
+        measures |= {f"{name} before (mL)": record.get("volume_before_ml"), f"{name} ({volume[0]})": volume[1]}
+    measures |= {heading: next(segment_records(report)).get(key) for key, heading in _MEASURES.items()}
+    return {heading: value for heading, value in measures.items() if value is not None}

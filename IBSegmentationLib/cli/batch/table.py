@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...errors import InputError
-from .headings import COLUMNS, check_headings, column_of
+from .headings import check_headings, column_of, used_columns
 
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` has the texts of each column that is filled in. `overflows` tells of cells beyond the last heading."""
+    """`cells` has the texts of each used column that is filled in, and `own` those of the user's own columns.
+
+    `overflows` tells of cells beyond the last heading.
+    """
 
     line: int
     cells: dict[str, list[str]]
+    own: list[str]
     overflows: bool
 
 
@@ -22,10 +26,11 @@ class Row:
 class Table:
     path: Path
     rows: list[Row]
-    ignored: list[str]
+    own_headings: list[str]
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, method: str | None = None) -> Table:
+    """`method` is the one for the cases that name none."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeError:
@@ -36,19 +41,22 @@ def read_table(path: Path) -> Table:
     while not headings[-1]:
         headings.pop()
     columns = [column_of(heading) for heading in headings]
-    check_headings(headings, [texts for _, texts in lines], path)
+    body = [texts for _, texts in lines]
+    used = used_columns(headings, body, path.parent, method)
+    check_headings(headings, body, used, path)
+    own = [index for index, heading in enumerate(headings) if heading and columns[index] not in used]
     rows = []
     for line, texts in lines:
         cells: dict[str, list[str]] = {}
         for column, cell in zip(columns, texts, strict=False):
-            if cell and column in COLUMNS:
+            if cell and column in used:
                 cells.setdefault(column, []).append(cell)
         if cells and texts[: len(headings)] != headings:
-            rows.append(Row(line, cells, any(texts[len(headings) :])))
+            padded = texts + [""] * len(headings)
+            rows.append(Row(line, cells, [padded[index] for index in own], any(texts[len(headings) :])))
     if not rows:
         raise InputError(f"{path} has no case below its headings.")
-    ignored = [heading for heading, column in zip(headings, columns, strict=True) if heading and column not in COLUMNS]
-    return Table(path, rows, ignored)
+    return Table(path, rows, [headings[index] for index in own])
 
 
 def _from_headings_on(text: str, path: Path) -> list[tuple[int, list[str]]]:

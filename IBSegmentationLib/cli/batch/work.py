@@ -13,16 +13,17 @@ import numpy as np
 from ... import __version__
 from ...errors import InputError
 from ...progress import SILENT
-from ..case import Case, CaseFiles, check_case, read_case, segment_case
+from ..case import Case, CaseFiles, check_case, read_case
 from ..options import option_for
 from ..reading import FileVolume, HeaderQuotingError
+from ..runs import segment_case
 from ..terminal import OUT_OF_MEMORY
 from ..writing.outputs import check_outputs
 from ..writing.report import read_report, source_entry
 from . import FORMATS
 from .ledger import Ledger
 
-_ENDINGS = {".png", ".change.nrrd", ".confidence.nrrd"} | {
+_ENDINGS = {".png", ".change.nrrd", ".confidence.nrrd", ".h5"} | {
     f"{role}.{suffix}" for role in ("", ".control") for suffix in FORMATS
 }
 
@@ -79,6 +80,8 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
     kept = edited if stands and not overwrite else []
     message = " ".join(f"{path.name} has been edited and was kept; the volumes are from before that." for path in kept)
     due = [path for path in outdated if path not in kept] if stands else case.outputs
+    if case.change_map in due:  # The report names it, and the picture shows it.
+        due += [path for path in (case.preview, case.report) if path and path not in (*due, *kept)]
     if not due:
         return Verdict(read_report(case.report), message, reused=True)
 
@@ -95,7 +98,8 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
 def _request(case: Case, scans: CaseFiles) -> str:
     """A digest of all that decides the result. It covers the voxels, not the files, which may be several or copies."""
     asked = (__version__, case.method, check_case(case), case.align, len(scans.images), len(scans.controls))
-    return _digest(repr((*asked, bool(scans.mask), case.output.suffixes)), scans.all)
+    planned = [(key, each.category, each.label) for key, each in scans.plan.outlines.items()] if scans.plan else None
+    return _digest(repr((*asked, bool(scans.mask) or case.mask, planned, case.output.suffixes)), scans.all)
 
 
 def _place(source: dict[str, Any]) -> str:

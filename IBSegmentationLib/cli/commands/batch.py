@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ...errors import InputError
 from ...settings import METHODS
 from ..batch import FORMATS
-from ..options import add_alignment, add_settings, given_settings
+from ..options import JOBS, TISSUES, add_alignment, add_anatomy, add_settings, add_tumour, given_settings
 from ..terminal import say
 
 if TYPE_CHECKING:
@@ -26,9 +26,17 @@ def add_to(commands: argparse._SubParsersAction) -> None:
         "table",
         type=Path,
         metavar="CASES.csv",
-        help="A row for each case. It needs the column image, and may have case, control, mask and any option below.",
+        help="A row for each case. It needs the column image, and may have case, control, mask, "
+        "preoperative, plan and any option below.",
     )
-    add("--method", choices=METHODS, help="Default: one-sided for a case with a control, and otherwise histogram.")
+    add(
+        "--method",
+        choices=[*JOBS, *METHODS],
+        help="Default: update-plan for a case with a preoperative scan, tissues with an anatomy, one-sided with a "
+        "control, and otherwise histogram.",
+    )
+    add_anatomy(cases, required=False)
+    add_tumour(cases)
     add_alignment(cases)
     add = parser.add_argument_group("outputs").add_argument
     add("-o", "--output", type=Path, required=True, metavar="FOLDER", help="For the results and the summary.")
@@ -54,15 +62,17 @@ def _run(options: argparse.Namespace) -> None:
         raise InputError("--jobs must be 1 or more.")
     if options.scheduler is not None and not options.scheduler.strip():
         raise InputError("--scheduler needs the address of a Dask scheduler.")
-    table = read_table(options.table)
+    table = read_table(options.table, options.method or (options.anatomy and TISSUES))
     folder = options.output.absolute()
     entries = entries_of(
         table,
-        Defaults(options.method, options.preset, options.align, given_settings(options)),
+        Defaults(
+            options.method, options.preset, options.align, given_settings(options), options.anatomy, options.tumour
+        ),
         Destination(folder, f".{options.format}", options.preview, options.change_map, options.confidence),
     )
-    if table.ignored:
-        say(f"Note: These columns are not used: {', '.join(table.ignored)}.")
+    if table.own_headings:
+        say(f"Note: These columns are only copied into the workbook: {', '.join(table.own_headings)}.")
 
     verdicts = {}
     with reserved(folder):
@@ -71,7 +81,9 @@ def _run(options: argparse.Namespace) -> None:
             for entry, verdict in finished:
                 verdicts[entry.name] = verdict
                 say(f"[{len(verdicts)}/{len(entries)}] {_account(entry, verdict)}")
-        write_summary(folder, {entry.name: verdicts[entry.name] for entry in entries}, options.overwrite)
+        write_summary(
+            folder, [(entry, verdicts[entry.name]) for entry in entries], table.own_headings, options.overwrite
+        )
     say(f"Summary: {options.output / 'summary.xlsx'} and summary.csv")
     failures = sum(verdict.report is None for verdict in verdicts.values())
     if failures:

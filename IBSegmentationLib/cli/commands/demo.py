@@ -24,8 +24,9 @@ def add_to(commands: argparse._SubParsersAction) -> None:
 def _run(options: argparse.Namespace) -> None:
     from ...metrics import dice
     from ...phantom import head_pair
-    from ..case import Case, run_case
+    from ..case import Case
     from ..reading import Source, read_scan
+    from ..runs import run_case
     from ..writing.nrrd import write_nrrd
     from ..writing.outputs import write_all
 

@@ -1,4 +1,4 @@
-"""`ibseg register`: find the rigid motion between two scans."""
+"""`ibseg register`: find the motion between two scans."""
 
 import argparse
 from dataclasses import replace
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from ..terminal import progress_bar, say, summarise_registration
 
 if TYPE_CHECKING:
-    from ...registration import Registration
     from ...volumes import Volume
     from ..reading import FileVolume
 
@@ -17,12 +16,13 @@ _ROLES = ("fixed", "moving")
 
 
 def add_to(commands: argparse._SubParsersAction) -> None:
-    task = "Find the rigid motion that lines one scan up with another"
+    task = "Find the motion that lines one scan up with another"
     parser = commands.add_parser("register", help=task, description=f"{task}.", allow_abbrev=False)
     parser.usage = "%(prog)s FIXED MOVING -o FILE.tfm [options]"
     add = parser.add_argument_group("inputs").add_argument
     add("fixed", type=Path, metavar="FIXED", help="The scan that stays: an image file or a DICOM folder.")
     add("moving", type=Path, metavar="MOVING", help="The scan to line up with it.")
+    add("--deformable", action="store_true", help="Also follow the anatomy place by place, after the rigid motion.")
     for role in _ROLES:
         add(f"--{role}-mask", type=Path, metavar="FILE", help=f"Match only this part of the {role} scan.")
         add(
@@ -35,7 +35,12 @@ def add_to(commands: argparse._SubParsersAction) -> None:
         add(f"--{role}-frame", type=int, metavar="N", help=f"The frame of a 4-D {role} scan, counted from 0.")
         add(f"--{role}-series", metavar="N", help="The series number or UID, if its folder holds several.")
     add = partial(parser.add_argument_group("outputs").add_argument, type=Path, metavar="FILE")
-    add("-o", "--output", required=True, help="A .tfm file. In Slicer, load it and apply it to the moving volume.")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        help="A .tfm or .h5 file. In Slicer, load it and apply it to the moving volume.",
+    )
     add("--resampled", help="The moving scan, lined up, on the fixed scan's grid; NaN where it has no data.")
     for role in _ROLES:
         add(f"--quantised-{role}", help=f"The {role} scan as a few informative classes, on its own grid.")
@@ -47,7 +52,7 @@ def add_to(commands: argparse._SubParsersAction) -> None:
 def _run(options: argparse.Namespace) -> None:
     from ... import __version__
     from ...registration import quantise_volume, register_volumes
-    from ..registering import registration_entry, write_transform
+    from ..registering import registration_entry, resampled, write_transform
     from ..writing.images import check_format_holds, write_image
     from ..writing.outputs import Writer, write_all
     from ..writing.report import FORMAT_VERSION, write_report
@@ -59,14 +64,21 @@ def _run(options: argparse.Namespace) -> None:
         if path:
             check_format_holds(path, grid)
     with progress_bar() as progress:
-        found = register_volumes(fixed, moving, fixed_mask=fixed_mask, moving_mask=moving_mask, progress=progress)
+        found = register_volumes(
+            fixed,
+            moving,
+            fixed_mask=fixed_mask,
+            moving_mask=moving_mask,
+            deformable=options.deformable,
+            progress=progress,
+        )
 
     entry = registration_entry(moving, found)
     entry["notes"] = [*fixed_notes, *moving_notes, *entry["notes"]]
     writers: dict[Path, Writer] = {options.output: partial(write_transform, found.transform)}
     writers |= {path: partial(write_image, quantise_volume(volume), like=volume) for path, volume in quantised if path}
     if options.resampled:
-        writers[options.resampled] = partial(write_image, _resampled(moving, fixed, found), like=fixed)
+        writers[options.resampled] = partial(write_image, resampled(moving, fixed, found), like=fixed)
     if options.report:
         versions = {"format_version": FORMAT_VERSION, "software_version": __version__}
         writers[options.report] = partial(write_report, versions | {"fixed": fixed.name} | entry)
@@ -77,11 +89,16 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _check_paths(options: argparse.Namespace) -> None:
+    from ..registering import TRANSFORM_SUFFIXES
     from ..writing.images import VOLUME_SUFFIXES, suffix_of
     from ..writing.outputs import check_outputs
 
     volumes = (options.resampled, options.quantised_fixed, options.quantised_moving)
-    outputs = [(options.output, [".tfm"]), (options.report, [".json"]), *((path, VOLUME_SUFFIXES) for path in volumes)]
+    outputs = [
+        (options.output, TRANSFORM_SUFFIXES),
+        (options.report, [".json"]),
+        *((path, VOLUME_SUFFIXES) for path in volumes),
+    ]
     for path, suffixes in outputs:
         if path:
             suffix_of(path, suffixes)
@@ -107,11 +124,3 @@ def _read(options: argparse.Namespace, role: str) -> tuple["FileVolume", "Volume
         return volume, None, (*scan.notes, *notes)
     mask = read_mask(mask_path, segments, f"--{role}-mask-segment", image=scan)
     return volume, mask, (*scan.notes, *notes, *mask.notes)
-
-
-def _resampled(moving: "Volume", fixed: "Volume", found: "Registration") -> "Volume":
-    from ...volumes.resampling import resample
-    from ..registering import moved
-
-    lined_up = moved(moving, found.moving_to_fixed_ras)
-    return replace(fixed, voxels=resample(lined_up, fixed, nearest=False, outside=float("nan")))

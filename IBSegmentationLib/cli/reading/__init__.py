@@ -68,4 +68,4 @@ def read_plan(path: Path, image: FileVolume) -> FileVolume:
     need not be the image's.
     """
     contents = read(Source(path, option_prefix=None), "labels", image).laid_on(image)
-    return replace(contents, outlines=contents.outlines or label_outlines(contents, path))
+    return replace(contents, outlines=contents.outlines or label_outlines(contents))

@@ -6,17 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays.blocks import distinct
 from ...errors import InputError
 from ...image.masks import selected
 from ...volumes import TERMINOLOGY, Category, Volume
-from ...volumes.outlines import Outline, chosen_id, union_of
-from ...volumes.segments import MAX_SEGMENTS, label_colour
+from ...volumes.outlines import Outline, chosen_id, labelmap_outlines, union_of
 from .source import FileVolume
 
 # Eight bits that are stretched over a few labels miss whole numbers by up to this.
 _SCALING_ERROR = 0.05
-_HIGHEST_LABEL = 2**24
 
 
 def chosen_voxels(contents: FileVolume, choices: Sequence[str], path: Path, option: str) -> np.ndarray:
@@ -38,7 +35,7 @@ def chosen_voxels(contents: FileVolume, choices: Sequence[str], path: Path, opti
 
 def chosen_outlines(contents: FileVolume, choices: Sequence[str], path: Path) -> list[Outline]:
     """Those with these IDs or names, or all."""
-    outlines = contents.outlines or label_outlines(contents, path)
+    outlines = contents.outlines or label_outlines(contents)
     names = {key: outline.category.name for key, outline in outlines.items()}
     return [outlines[key] for key in dict.fromkeys(chosen_id(names, each, str(path)) for each in choices or names)]
 
@@ -52,23 +49,8 @@ def whole_numbers(voxels: np.ndarray) -> np.ndarray:
         return voxels if (np.abs(voxels - rounded) > _SCALING_ERROR).any() or not rounded.any() else rounded
 
 
-def label_outlines(contents: FileVolume, path: Path) -> dict[str, Outline]:
-    """An outline for each value of a labelmap but 0."""
-    voxels = np.nan_to_num(contents.voxels)
-    values = distinct(voxels)
-    if (
-        voxels.ndim > 3
-        or values[0] < 0
-        or values[-1] > _HIGHEST_LABEL
-        or (values % 1).any()
-        or len(values) > MAX_SEGMENTS
-    ):
-        raise InputError(f"{path} is no labelmap: it must hold up to {MAX_SEGMENTS:,} whole numbers, none negative.")
-    if not values.any():
-        raise InputError(f"{path} is empty: all its voxels are 0.")
-    layer = Volume(voxels.astype(np.min_scalar_type(int(values[-1]))), contents.ijk_to_ras)
-    labels = [int(value) for value in values if value]
-    return {str(label): Outline(Category(f"Label {label}", label_colour(label)), layer, label) for label in labels}
+def label_outlines(contents: FileVolume) -> dict[str, Outline]:
+    return {str(value): outline for value, outline in labelmap_outlines(contents).items()}
 
 
 def slicer_outlines(fields: Mapping[str, str], contents: Volume) -> dict[str, Outline]:

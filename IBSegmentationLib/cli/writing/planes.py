@@ -51,12 +51,14 @@ class Plane:
         )
 
 
-def planes_through(volume: Volume, labels: np.ndarray) -> list[Plane]:
-    """The three slices that halve the segmented part, or the only slice of a 2-D image."""
+def planes_through(volume: Volume, labels: np.ndarray, focus: np.ndarray | None) -> list[Plane]:
+    """The three slices that halve the focus or else the segmented part, or the only slice of a 2-D image."""
     steps = volume.ijk_to_ras[:3, 2::-1].T  # One row for each of the array's axes.
-    included = labels > 0
+    included = labels > 0 if focus is None else focus
     profiles = [included.sum(axis=others, dtype=np.int32) for others in ((1, 2), (0, 2), (0, 1))]
     bounds = np.array([np.flatnonzero(profile)[[0, -1]] + (0, 1) for profile in profiles])
+    if focus is not None:
+        bounds = np.array([(0, side) for side in labels.shape])
     planes = []
     for view, axis in zip(_VIEWS, _axes_across_views(steps), strict=True):
         if 1 in labels.shape and axis != labels.shape.index(1):

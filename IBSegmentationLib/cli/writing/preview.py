@@ -9,8 +9,8 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from ...image.binning import blend_of_rank_and_intensity
 from ...volumes.colour import single_channel
-from ..reading import FileVolume
-from ..terminal import headline, size_of
+from ..terminal import size_of
+from .overlays import Picture
 from .planes import Plane, planes_through
 
 TILE = 400
@@ -21,31 +21,24 @@ _OPACITY = 0.55
 _TEXT = "#e8e8e8"
 
 
-def write_preview(
-    scans: Sequence[FileVolume], labels: Sequence[np.ndarray], report: Mapping[str, Any], path: Path
-) -> None:
-    """One block for each segmentation in the report, the image's first."""
-    blocks = [
-        _block(scan, own_labels, entry, f"{role}, {report['method']}: {headline(entry)}")
-        for role, scan, own_labels, entry in zip(
-            ("Image", "Control"), scans, labels, report["segmentations"], strict=False
-        )
-    ]
+def write_preview(pictures: Sequence[Picture], path: Path) -> None:
+    blocks = list(map(_block, pictures))
     sheet = Image.new("RGB", (max(block.width for block in blocks), blocks[0].height * len(blocks)))
     for index, block in enumerate(blocks):
         sheet.paste(block, (0, index * block.height))
     sheet.save(path, compress_level=1)
 
 
-def _block(scan: FileVolume, labels: np.ndarray, entry: Mapping[str, Any], title: str) -> Image.Image:
-    planes = planes_through(single_channel([scan], "the image")[0], labels)
+def _block(picture: Picture) -> Image.Image:
+    scan = picture.scan
+    planes = planes_through(single_channel([scan], "the image")[0], picture.labels, picture.focus)
     span_mm = max(plane.span_mm for plane in planes)
-    window = _window(planes)
-    palette = np.array([(0, 0, 0), *(ImageColor.getrgb(segment["colour"]) for segment in entry["segments"])])
+    window = _window(planes, is_whole=picture.focus is not None)
+    palette = np.array([(0, 0, 0), *(ImageColor.getrgb(segment["colour"]) for segment in picture.segments)])
     block = Image.new("RGB", (len(planes) * TILE + _LEGEND_WIDTH, TITLE_HEIGHT + 2 * TILE))
     pen = ImageDraw.Draw(block)
     pen.font = ImageFont.load_default(16)
-    pen.text((10, TITLE_HEIGHT / 2), title, _TEXT, anchor="lm")
+    pen.text((10, TITLE_HEIGHT / 2), picture.title, _TEXT, anchor="lm")
     for column, plane in enumerate(planes):
         shades = np.nan_to_num(np.interp(plane.voxels, *window)).astype(np.uint8)
         grey = plane.drawn(shades, TILE, span_mm, Image.Resampling.BILINEAR)[..., None].repeat(3, axis=-1)
@@ -56,17 +49,19 @@ def _block(scan: FileVolume, labels: np.ndarray, entry: Mapping[str, Any], title
             block.paste(Image.fromarray(tile), corner)
             if scan.has_orientation:
                 _name_sides(pen, plane, *corner)
-    _legend(pen, entry["segments"], len(planes) * TILE + 16)
+    _legend(pen, picture.segments, len(planes) * TILE + 16)
     return block
 
 
-def _window(planes: Sequence[Plane]) -> tuple[np.ndarray, np.ndarray]:
-    """Intensities and their shades of grey, from the segmented voxels on show.
+def _window(planes: Sequence[Plane], *, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Intensities and their shades of grey, from the voxels on show: all of them, or the segmented ones.
 
     Half linear and half equalised, so that soft tissue keeps its contrast beside bone in a CT. Voxels count by their
     brightness, since equalising the dark ones would only bring out the noise in the air.
     """
-    values = np.concatenate([plane.voxels[plane.labels > 0] for plane in planes]).astype(float)
+    values = np.concatenate(
+        [plane.voxels[np.isfinite(plane.voxels) if is_whole else plane.labels > 0] for plane in planes]
+    ).astype(float)
     low, high = np.quantile(values, (0.005, 0.995))
     if low == high:
         return np.array([low]), np.array([128])

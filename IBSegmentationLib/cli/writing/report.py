@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...jobs.segmenting import Outcome
+from ...volumes.segments import Segment
 from ..reading import FileVolume, Source
 
 FORMAT_VERSION = 1
@@ -18,19 +19,31 @@ def source_entry(source: Source) -> dict[str, Any]:
     return {"path": str(source.path), "frame": source.frame, "series": source.series}
 
 
-def segmentation_entry(scan: FileVolume, outcome: Outcome, output: Path | None, side: int) -> dict[str, Any]:
-    """`side` is 0 for the image and 1 for a co-clustered control."""
-    result = outcome.result
-    changed = outcome.changed
-    statistics = result.statistics
-    columns = (statistics.voxels, statistics.mean, statistics.minimum, statistics.maximum)
-    ranges = [None] * result.count if result.ranges is None else result.ranges.tolist()
-    voxel_millilitres = scan.voxel_millilitres if scan.has_size else None
-    rows = zip(outcome.segments, ranges, *(column.tolist() for column in columns), strict=True)
+def grid_entry(scan: FileVolume, output: Path | None) -> dict[str, Any]:
+    return {"output": output and str(output), "size": scan.shape[::-1], "ijk_to_ras": scan.ijk_to_ras.tolist()}
+
+
+def segment_entry(segment: Segment, voxels: int, scan: FileVolume) -> dict[str, Any]:
     return {
-        "output": output and str(output),
-        "size": scan.shape[::-1],
-        "ijk_to_ras": scan.ijk_to_ras.tolist(),
+        "label": segment.label,
+        "id": segment.id,
+        "name": segment.name,
+        "colour": "#" + bytes(round(255 * part) for part in segment.colour).hex(),
+        "voxels": voxels,
+        "volume_ml": voxels * scan.voxel_millilitres if scan.has_size else None,
+    }
+
+
+def segmentation_entry(
+    scan: FileVolume, outcome: Outcome, output: Path | None, side: int, *, with_change: bool
+) -> dict[str, Any]:
+    """`side` is 0 for the image and 1 for a co-clustered control."""
+    result, statistics = outcome.result, outcome.result.statistics
+    changed = outcome.changed if with_change else None
+    intensities = np.column_stack([statistics.mean, statistics.minimum, statistics.maximum]).tolist()
+    ranges = [None] * result.count if result.ranges is None else result.ranges.tolist()
+    rows = zip(outcome.segments, statistics.voxels.tolist(), intensities, ranges, strict=True)
+    return grid_entry(scan, output) | {
         "count": int(result.count),
         "suggested_count": int(np.ravel(result.suggested)[side]),
         "mir": float(result.mir),
@@ -38,21 +51,12 @@ def segmentation_entry(scan: FileVolume, outcome: Outcome, output: Path | None, 
         "thresholds": None if result.thresholds is None else result.thresholds.tolist(),
         "excluded_voxels": result.labels.size - int(statistics.voxels.sum()),
         "changed_voxels": None if changed is None else int(np.count_nonzero(changed)),
-        "changed_ml": outcome.changed_millilitres if scan.has_size else None,
+        "changed_ml": outcome.changed_millilitres if with_change and scan.has_size else None,
         "segments": [
-            {
-                "label": segment.label,
-                "id": segment.id,
-                "name": segment.name,
-                "colour": "#" + bytes(round(255 * part) for part in segment.colour).hex(),
-                "voxels": voxels,
-                "volume_ml": voxel_millilitres and voxels * voxel_millilitres,
-                "mean": mean if voxels else None,
-                "minimum": minimum if voxels else None,
-                "maximum": maximum if voxels else None,
-                "range": bounds,
-            }
-            for segment, bounds, voxels, mean, minimum, maximum in rows
+            segment_entry(segment, voxels, scan)
+            | dict(zip(("mean", "minimum", "maximum"), values if voxels else [None] * 3, strict=True))
+            | {"range": bounds}
+            for segment, voxels, values, bounds in rows
         ],
     }
 
@@ -63,4 +67,5 @@ def write_report(report: dict[str, Any], path: Path) -> None:
 
 def read_report(path: Path) -> dict[str, Any]:
     report = json.loads(path.read_bytes())
-    return {"doubts": [note for note in report["notes"] if note.startswith(_UNLISTED_DOUBTS)]} | report
+    doubts = [note for note in report["notes"] if note.startswith(_UNLISTED_DOUBTS)]
+    return {"doubts": doubts, "change_map": None} | report

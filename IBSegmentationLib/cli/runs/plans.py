@@ -1,0 +1,90 @@
+"""The update of one case's plan."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...jobs.updating import PlanUpdate, update_volumes
+from ...notes import Note
+from ...progress import Progress
+from ...volumes.outlines import chosen_id
+from ..case import Case, CaseFiles
+from ..reading import FileVolume
+from ..registering import registration_entry, write_transform
+from ..terminal import headline
+from ..writing.images import SEGMENTATION_SUFFIXES, check_format_holds, suffix_of, write_layers
+from ..writing.outputs import Writer
+from ..writing.overlays import Picture
+from ..writing.report import grid_entry, segment_entry
+from .product import Product
+
+
+def updated(case: Case, files: CaseFiles, progress: Progress) -> Product:
+    (new,), (preoperative,) = files.images, files.controls
+    for scan in (new, preoperative):
+        if not scan.has_size:
+            raise InputError(f"{scan.name} gives no voxel size, so no shift or volume can be measured in it.")
+    outlines = files.plan.outlines if files.plan else {}
+    names = {key: outline.category.name for key, outline in outlines.items()}
+    choice = case.settings["tumour"]
+    tumour = None if choice is None else outlines[chosen_id(names, choice, str(case.plan))]
+    check_format_holds(case.output, new, len(outlines) + 2)
+    update = update_volumes(new, preoperative, list(outlines.values()), tumour, progress=progress)
+
+    notes, segments = list(update.notes), [each.segment for each in update.segments]
+    stacked = _stacked(update)
+    if suffix_of(case.output) in SEGMENTATION_SUFFIXES:
+        volumes = dict.fromkeys(each.layer for each in update.segments)
+        layers = [(one.voxels, [each.segment for each in update.segments if each.layer is one]) for one in volumes]
+    else:
+        values = _labelmap_values(update)
+        segments = [replace(segment, label=value) for segment, value in zip(segments, values, strict=True)]
+        layers = [(np.array([0, *values], np.min_scalar_type(max(values)))[stacked], segments)]
+        notes += [Note("A labelmap holds no overlap, so the later segment counts. A .seg.nrrd holds all.")] * bool(
+            outlines
+        )
+    writers: dict[Path, Writer] = {case.output: partial(write_layers, layers, like=new)}
+    if case.transform:
+        writers[case.transform] = partial(write_transform, update.transform)
+
+    rows = [
+        segment_entry(segment, round(each.millilitres / new.voxel_millilitres), new)
+        | {"volume_before_ml": each.millilitres_before}
+        for segment, each in zip(segments, update.segments, strict=True)
+    ]
+    entry = _entry(new, case.output, update, rows)
+    focus = next((each for each in (update.cavity, stacked > 0) if each.any()), np.ones(new.shape, bool))
+    picture = Picture(f"New scan: {headline(entry)}", new, stacked, rows, focus)
+    return Product(
+        case.settings, notes, [registration_entry(preoperative, update.registration)], [entry], writers, [picture]
+    )
+
+
+def _entry(new: FileVolume, output: Path, update: PlanUpdate, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return grid_entry(new, output) | {
+        "count": len(rows),
+        "confident": update.confident,
+        "extent_of_resection": update.extent_of_resection,
+        "largest_shift_mm": update.largest_shift,
+        "segments": rows,
+    }
+
+
+def _stacked(update: PlanUpdate) -> np.ndarray:
+    """Each voxel's last segment, counted from 1."""
+    stacked = np.zeros(update.cavity.shape, np.min_scalar_type(len(update.segments)))
+    for number, each in enumerate(update.segments, 1):
+        stacked[each.voxels] = number
+    return stacked
+
+
+def _labelmap_values(update: PlanUpdate) -> list[int]:
+    """The plan's own values, where they differ from each other, and then those that follow."""
+    values = [each.segment.label for each in update.carried]
+    if len(set(values)) < len(values):
+        values = list(range(1, len(values) + 1))
+    return values + [max(values, default=0) + 1 + index for index in range(len(update.segments) - len(values))]
