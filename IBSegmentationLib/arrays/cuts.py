@@ -22,16 +22,24 @@ def cheapest_enclosure(
     nodes = (~inside).astype(np.int32)
     nodes[free] = own = np.arange(2, count, dtype=np.int32)
     gain = np.rint(gains[free] * _STEPS).astype(np.int32)
-    links = [(np.where(gain > 0, np.int32(0), own), np.where(gain > 0, own, np.int32(1)), np.abs(gain))]
+    tails, heads, capacities = [], [], []
     for axis, cost in enumerate(costs):
-        along = np.moveaxis(nodes, axis, 0)
-        differ = along[:-1] != along[1:]
-        first, second = along[:-1][differ], along[1:][differ]
-        capacity = np.rint(np.moveaxis(cost, axis, 0)[differ] * _STEPS).astype(np.int32)
-        links += [(first, second, capacity), (second, first, capacity)]
-    tails, heads, capacities = map(np.concatenate, zip(*links, strict=True))
-    del links
-    graph = sparse.csr_array((capacities, (tails, heads)), (count, count))
+        along, cost = np.moveaxis(nodes, axis, 0), np.moveaxis(cost, axis, 0)
+        for first, second in ((along[:-1], along[1:]), (along[1:], along[:-1])):
+            linked = (first > 1) & (second > 1)
+            tails.append(first[linked])
+            heads.append(second[linked])
+            capacities.append(np.rint(cost[linked] * _STEPS).astype(np.int32))
+            # A side that is shared with a fixed voxel is a gain or a loss like any other.
+            for fixed, sign in ((0, 1), (1, -1)):
+                beside = (first > 1) & (second == fixed)
+                gain[first[beside] - 2] += sign * np.rint(cost[beside] * _STEPS).astype(np.int32)
+    tails.append(np.where(gain > 0, np.int32(0), own))
+    heads.append(np.where(gain > 0, own, np.int32(1)))
+    capacities.append(np.abs(gain))
+    graph = sparse.csr_array(
+        (np.concatenate(capacities), (np.concatenate(tails), np.concatenate(heads))), (count, count)
+    )
     del tails, heads, capacities
     spare = graph - maximum_flow(graph, 0, 1).flow
     spare.eliminate_zeros()

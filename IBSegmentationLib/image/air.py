@@ -26,6 +26,8 @@ class Air:
     level: float
     highest: float
     bright: float
+    # It is too smooth to be known for noise, and may be dark tissue.
+    is_doubtful: bool = False
 
 
 def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
@@ -52,10 +54,11 @@ def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
     # Air holds noise alone, so it lies within a few of its own steps of zero. Dark tissue is far smoother.
     # Where the scale has been shifted, the noise of a magnitude still shows by its lopsided distribution.
     above_floor = middle - bottom if low < 0 and upper - middle > 1.2 * (middle - bottom) else abs(middle)
-    # Resampling and many coils smooth it, so what is nearly black on all sides passes too.
-    if above_floor > max(5 * steps[dark].mean(), (0.15 if dark.mean() > _MOST else 0.01) * (high - low)):
+    is_smooth = above_floor > max(5 * steps[dark].mean(), 0.01 * (high - low))
+    # Resampling and many coils smooth it, so what is nearly black on all sides may be air too.
+    if is_smooth and (dark.mean() <= _MOST or above_floor > 0.15 * (high - low)):
         return None
-    return Air("dark", middle, middle + 1.5 * (upper - middle), high)
+    return Air("dark", middle, middle + 1.5 * (upper - middle), high, is_smooth)
 
 
 def is_ct(sample: np.ndarray) -> bool:

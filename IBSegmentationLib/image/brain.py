@@ -29,7 +29,7 @@ _FACE_COST = 0.3
 _SCALP_MM, _REACH_MM = 7, 125
 _MILLILITRES = (250, 2600)
 # Scalp and skull are more than the rest of a head, even in a slab or a child.
-_STRIPPED_SHARE = 0.8
+_STRIPPED_SHARE = 0.73
 
 
 class _NoBrainError(Exception):
@@ -74,7 +74,9 @@ class _Head:
         floor = min(darkest, 0)
         self._means, self._spacing = np.where(inside, means - floor, 0), spacing
         if not in_air:
-            inside &= means > darkest + 0.2 * (np.median(means[means >= means[inside].mean()]) - darkest)
+            # The air is padding, or else the darkest that there is.
+            air = floor if inside.mean() < 0.8 else darkest
+            inside &= means > air + 0.2 * (np.median(means[means >= means[inside].mean()]) - air)
         self.inside = largest_piece(filled(closed(inside, spacing, 8)))
         self._depth = distance_to(~self.inside, spacing, 30)
         deep = self._depth > 15
@@ -123,7 +125,12 @@ class _Head:
 
     def _check_is_in_a_skull(self, brain: np.ndarray, relative: np.ndarray) -> None:
         surface = brain & ~shrunk(brain, self._spacing, 1.2 * _CELL_MM)
-        by_bone = np.count_nonzero(surface & grown(~brain & (relative < 0.5), self._spacing, 6.5))
+        dark = ~brain & (relative < 0.5)
+        # In T2, bright fluid may lie between.
+        dark |= grown_within(
+            grown(dark & (self._depth > 5), self._spacing, 3), ~brain & (relative > 1.4), self._spacing, 8
+        )
+        by_bone = np.count_nonzero(surface & grown(dark, self._spacing, 6.5))
         under_skin = np.count_nonzero(surface & (self._depth < 28))
         if by_bone <= 0.6 * np.count_nonzero(surface) or under_skin <= 0.55 * np.count_nonzero(surface):
             raise _NoBrainError("nothing in it lies within a skull and a scalp")

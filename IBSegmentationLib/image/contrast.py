@@ -72,19 +72,15 @@ class Contrast:
                 Note("The voxels are larger than the cortex is thick, so the tissues are rough.", "doubt")
             )
 
-    def kept_and_usual(self) -> tuple[np.ndarray, np.ndarray]:
-        """The voxels to label, and those of them that are like some tissue.
+    def usual(self) -> np.ndarray:
+        """The voxels that are like some tissue. What is beyond all three would take a class."""
+        return self._brain & ~self._cells.smoothly(self._odd())
 
-        What is beyond all three would take a class. At the surface it is bone, fat or a vessel, and is left out.
-        """
-        if self.kind == "T2":
-            # Proton density has little contrast, and its fluid is not much brighter than tissue.
-            odd = self._relative < self._white - (0.18 if self._brightest < 1.5 else 0.25)
-        else:
-            odd = self._relative > 1.3 * max(self._white, self._cortex)
-        odd &= self._depth > 0
-        foreign = grown_within(odd & (self._depth < 4), odd, self._cells.spacing, 4)
-        return self._brain & ~self._cells.smoothly(foreign), self._brain & ~self._cells.smoothly(odd)
+    def _odd(self) -> np.ndarray:
+        if self.kind != "T2":
+            return self._relative > 1.3 * max(self._white, self._cortex)
+        # Proton density has little contrast, and its fluid is not much brighter than tissue.
+        return (self._depth > 0) & (self._relative < self._white - (0.18 if self._brightest < 1.5 else 0.25))
 
     @property
     def bounds(self) -> list[float]:
@@ -105,6 +101,9 @@ class Contrast:
     def tidy(self, labels: np.ndarray) -> None:
         """Mends what intensity gets wrong near the surface."""
         cells, spacing, depth = self._cells, self._cells.spacing, self._depth
+        odd = self._odd()
+        # At the surface, what is like no tissue is bone, fat or a vessel.
+        labels[cells.smoothly(grown_within(odd & (depth < 4), odd, spacing, 4))] = 0
         fluid, grey, white = (cells.means(labels == each) for each in (FLUID, GREY_MATTER, WHITE_MATTER))
         # Dura and marrow look like tissue, but fluid parts them from the brain.
         solid = grey + white > 0.75

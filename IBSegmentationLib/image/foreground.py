@@ -62,6 +62,9 @@ def find_foreground(values: np.ndarray, missing: np.ndarray | None, spacing: Seq
     cells = _cells_for(values.shape, spacing)
     signal = _is_like_its_neighbours(values, air) if air.kind == "noise" else values
     means = cells.means(signal, missing)
+    if air.kind == "noise":
+        # By chance, a few voxels of noise are like their neighbours.
+        means = np.where(np.isnan(means), np.nan, ndimage.uniform_filter(np.nan_to_num(means), 3))
     if air.kind == "ct":
         threshold, patient = float(_SKIN_HU), _body_in_ct(means, cells.spacing)
     else:
@@ -70,6 +73,9 @@ def find_foreground(values: np.ndarray, missing: np.ndarray | None, spacing: Seq
     found = Foreground(air, cells, patient, signal, threshold)
     outside = means[~found.near & ~np.isnan(means)]
     if not patient.any() or len(outside) < 0.005 * np.count_nonzero(patient):
+        return None
+    # Round something as small as a tumour, it is tissue.
+    if air.is_doubtful and np.count_nonzero(patient) * cells.millilitres < 1000:
         return None
     return found if air.kind == "ct" or _is_body_in_air(means, patient, outside, air) else None
 

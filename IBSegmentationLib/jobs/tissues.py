@@ -144,9 +144,8 @@ def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress:
     del survey, brain
     contrast = Contrast(scan.values, _counted(scan), scan.spacing)
     notes += contrast.notes
-    kept, usual = contrast.kept_and_usual()
     # A small part of a brain need not hold all three tissues, so they are learnt from the whole.
-    fitted = scan.uncropped(usual)
+    fitted = scan.uncropped(contrast.usual())
     if inside is not None and 2 * np.count_nonzero(inside) > scan.voxels:
         fitted &= inside
     method, steps = "one-sided" if controls else "histogram", progress.part(0.5, 0.9)
@@ -157,11 +156,11 @@ def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress:
 
     if is_plausible(outcome.result.statistics.voxels[np.argsort(contrast.tissue_of_class)]):
         labels = look_up(np.array([0, *contrast.tissue_of_class], np.uint8), scan.cropped(outcome.result.labels))
-        labels[kept & ~usual] = WHITE_MATTER
+        labels[_counted(scan) & (labels == 0)] = WHITE_MATTER
     else:
         classes = None
         del outcome
-        labels = contrast.labels() * kept
+        labels = contrast.labels()
         doubt = (
             "Grey and white matter are not distinct in this scan, so they were parted midway between the cortex and "
             f"the deep white matter{', without the control' if controls else ''}. Their volumes are rough."

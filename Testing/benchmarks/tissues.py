@@ -125,9 +125,8 @@ def accuracy():
     chest = scan(CHEST_LABELS)[0]
     print(f"Bone, abdomen_ct: {dice(tissues('abdomen_ct/ct', 'body') == 4, abdominal_bone()):.3f}")
     labels = tissues(CHEST, "body")
-    print(
-        f"Bone, CTChest4: {dice(labels == 4, (chest >= 1) & (chest <= 4)):.3f}; lung {dice(labels == 1, (chest == 5) | (chest == 6)):.3f}"
-    )
+    bone, lung = dice(labels == 4, np.isin(chest, (1, 2, 3, 4))), dice(labels == 1, np.isin(chest, (5, 6)))
+    print(f"Bone, CTChest4: {bone:.3f}; lung {lung:.3f}")
     for phase in PHASES:
         image, organs = enhanced_abdomen(phase)
         bone = ib.find_tissues(image, "body", spacing=(3, 3, 3)).labels == 4

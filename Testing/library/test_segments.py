@@ -4,6 +4,7 @@ import numpy as np
 
 import IBSegmentationLib as ib
 from IBSegmentationLib.jobs.naming import describe
+from Testing import phantoms
 
 STRIPES = np.repeat([0, 1, 2], 4)[:, None].repeat(12, axis=1)
 
@@ -27,6 +28,25 @@ def test_names_round_only_as_far_as_keeps_classes_apart_and_tags_are_exact():
     close = describe(classes_of([1000.1, 1000.2 + 1e-9, 1000.3]))[1]
     assert close.name == "Class 2 (1000.2 to 1000.2)"
     assert json.loads(close.tags["IBSegmentation.range"]) == [1000.2 + 1e-9] * 2
+
+
+def test_a_refined_class_is_named_by_the_voxels_that_it_holds():
+    image = phantoms.scan(phantoms.blobs(3), noise=40).astype(np.int16)
+    result = ib.cluster_histogram(image, 3)
+    for segment in describe(result):
+        held = image[result.labels == segment.label]
+        assert segment.name == f"Class {segment.label} ({held.min()} to {held.max()})"
+        assert json.loads(segment.tags["IBSegmentation.range"]) == [held.min(), held.max()]
+    assert result.statistics.minimum[1] < result.ranges[1, 0]
+
+
+def test_a_class_that_another_scan_lacks_is_called_empty():
+    applied = classes_of([10, 20, 30]).apply(np.array([10, 10, 29])[STRIPES])
+    assert [segment.name for segment in describe(applied)] == [
+        "Class 1 (10 to 10)",
+        "Class 2 (empty)",
+        "Class 3 (29 to 29)",
+    ]
 
 
 def test_regions_are_named_by_their_means():

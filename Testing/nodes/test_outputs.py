@@ -5,6 +5,7 @@ import slicer
 from IBSegmentationLib import InputError, nodes
 from IBSegmentationLib.jobs.naming import describe
 from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
+from Testing import patients
 from Testing.nodes.building import (
     IMAGE,
     OBLIQUE,
@@ -229,3 +230,13 @@ def test_write_labels_updates_a_node_in_place_and_tells_the_views(image, control
         assert names(output) == names(result.segmentation)
     with pytest.raises(InputError, match=r"of shape \(10, 14, 18\)"):
         nodes.write_labels(output, TISSUES[1:], image, [])
+
+
+def test_kept_air_gets_no_surface_after_a_recut():
+    result = nodes.segment(slicer.util.addVolumeFromArray(patients.head()), "histogram", classes=3, padding=None)
+    node = result.segmentation
+    node.CreateClosedSurfaceRepresentation()
+    result.recut(2)
+    ids = node.GetSegmentation().GetSegmentIDs()
+    made = [node.GetClosedSurfaceInternalRepresentation(key).GetNumberOfPoints() > 0 for key in ids]
+    assert made == list(map(node.GetDisplayNode().GetSegmentVisibility3D, ids)) == [False, True]
