@@ -7,7 +7,7 @@ import numpy as np
 
 from ..image.scan import Scan
 from .change_lumps import overlap, within
-from .change_regions import Comparison
+from .change_regions import Likeness
 from .change_seeds import Look, Windows
 from .control import Control
 
@@ -20,7 +20,7 @@ def change_map(scan: Scan, labels: np.ndarray, count: int, control: Control) -> 
     if not cells.whole_windows.any():
         return change
     look_of = Look.of_labels if control.is_labels else Look.of_intensities
-    comparison = Comparison(
+    comparison = Likeness(
         cells,
         Look.of_intensities(image.given_values, cells),
         [look_of(each, cells) for each in (other.given_values, *other.channels[1:])],

@@ -38,7 +38,7 @@ _COMMON = 0.003
 _PROMISING = 0.65
 
 
-class Comparison:
+class Likeness:
     def __init__(self, cells: Windows, image: Look, controls: list[Look], included: np.ndarray | None) -> None:
         self._cells, self._image, self._controls, self._included = cells, image, controls, included
         self._shape = image.values.shape

@@ -47,10 +47,10 @@ def summarise(report: Mapping[str, Any]) -> None:
 
 
 def summarise_registration(entry: Mapping[str, Any]) -> None:
-    say(
-        f"Registered {entry['moving']}, {'' if entry['confident'] else 'NOT '}confidently: normalised mutual "
-        f"information {entry['nmi_before']:.3f} before, {entry['nmi_after']:.3f} after."
-    )
+    # The information is that of the rigid step, so it says nothing of a deformation.
+    match = f": normalised mutual information {entry['nmi_before']:.3f} before, {entry['nmi_after']:.3f} after"
+    is_rigid = entry["largest_shift_mm"] is None
+    say(f"Registered {entry['moving']}, {'' if entry['confident'] else 'NOT '}confidently{match * is_rigid}.")
 
 
 def headline(entry: Mapping[str, Any]) -> str:
