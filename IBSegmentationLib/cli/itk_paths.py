@@ -13,6 +13,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 _LONGEST = 240
+_PREFIX = "ibseg-"
 _IN_SCRATCH = threading.RLock()
 _DATA_FILE = re.compile(rb"^(ElementDataFile *= *|data ?file: *)(.*?)\r?$", re.MULTILINE)
 
@@ -31,7 +32,7 @@ def readable(path: Path) -> Iterator[str]:
     if _is_plain(path) and header.isascii():
         yield str(path)
         return
-    with scratch_file(ending) as (copy, name):
+    with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder, _named(copy := Path(folder, f"file{ending}")) as name:
         if _DATA_FILE.search(header):
             copy.write_bytes(_with_copied_data(header, path.parent, copy.parent))
         else:
@@ -57,14 +58,23 @@ def writable(path: Path) -> Iterator[str]:
 
 @contextmanager
 def scratch_file(ending: str) -> Iterator[tuple[Path, str]]:
-    """A place for a temporary file, and SimpleITK's name for it. Meanwhile other paths must be absolute."""
-    with tempfile.TemporaryDirectory(prefix="ibseg-") as folder:
-        path = Path(folder, f"file{ending}")
-        if _is_plain(path):
-            yield path, str(path)
-        else:  # The temporary folder lies under the user's name, which may have any letters too.
-            with _IN_SCRATCH, chdir(folder):
-                yield path, path.name
+    """A temporary file, and SimpleITK's name for it. Meanwhile other paths must be absolute."""
+    descriptor, path = tempfile.mkstemp(ending, _PREFIX)
+    os.close(descriptor)
+    try:
+        with _named(Path(path)) as name:
+            yield Path(path), name
+    finally:
+        os.unlink(path)
+
+
+@contextmanager
+def _named(scratch: Path) -> Iterator[str]:
+    if _is_plain(scratch):
+        yield str(scratch)
+    else:  # The temporary folder lies under the user's name, which may have any letters too.
+        with _IN_SCRATCH, chdir(scratch.parent):
+            yield scratch.name
 
 
 def _is_plain(path: Path) -> bool:

@@ -33,9 +33,10 @@ print(time.process_time())
 """
 
 
-def reading_seconds(checkout, folder, runs):
+def reading_seconds(checkouts, folder):
+    """For each the best of three runs, taken in turns."""
     command = [sys.executable, "-c", READING, folder]
-    return min(float(subprocess.check_output(command, cwd=checkout)) for _ in range(runs))
+    return np.min([[float(subprocess.check_output(command, cwd=each)) for each in checkouts] for _ in range(3)], axis=0)
 
 
 def timed(what, call, *arguments):
@@ -46,13 +47,12 @@ def timed(what, call, *arguments):
 
 def main(folder):
     stored = np.resize(load("body_ct/ct"), (SLICES, 512, 512)).astype(np.int16) + 1024
-    for syntax, runs in ((uid.ExplicitVRLittleEndian, 3), (uid.JPEGLosslessSV1, 1)):
+    checkouts = [CHECKOUT, *sys.argv[1:]]
+    for syntax in (uid.ExplicitVRLittleEndian, uid.JPEGLosslessSV1):
         for path in save_series(folder / syntax.keyword, stored, RescaleSlope=1, RescaleIntercept=-1024):
             compress(path, syntax)
-        for checkout in (CHECKOUT, *sys.argv[1:]):
-            print(
-                f"Read, {syntax.keyword}, {checkout}: {reading_seconds(checkout, folder / syntax.keyword, runs):.2f} s"
-            )
+        for checkout, seconds in zip(checkouts, reading_seconds(checkouts, folder / syntax.keyword), strict=True):
+            print(f"Read, {syntax.keyword}, {checkout}: {seconds:.2f} s")
 
     scan = read_scan(Source(folder / uid.ExplicitVRLittleEndian.keyword))
     labels = np.digitize(scan.voxels, (-1100, -200, -30, 200)).astype(np.uint8)

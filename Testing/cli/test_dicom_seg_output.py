@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from IBSegmentationLib import InputError
 from IBSegmentationLib.cli.reading import Source, read_plan, read_scan
 from IBSegmentationLib.cli.writing.images import write_layers
+from IBSegmentationLib.jobs.named import TISSUES
 from IBSegmentationLib.volumes import TERMINOLOGY, Volume
 from IBSegmentationLib.volumes.outlines import union_of
 from IBSegmentationLib.volumes.resampling import resample
@@ -139,6 +140,19 @@ def test_overlapping_segments_come_back_whole(name, grid):
     if name == "out.dcm":
         assert pydicom.dcmread(name).SegmentsOverlap == "YES"
         assert_valid(name)
+
+
+@pytest.mark.parametrize("anatomy", TISSUES)
+def test_the_named_tissues_keep_their_codes(anatomy):
+    save_series(Path("ct"), RAMP)
+    scan, tissues = read_scan(Source(Path("ct"))), TISSUES[anatomy]
+    segments = [
+        Segment(str(n), n, each.name, each.colour, {TERMINOLOGY: each.terminology}) for n, each in enumerate(tissues, 1)
+    ]
+    write_layers([((RAMP % (len(tissues) + 1)).astype(np.uint8), segments)], Path("out.dcm"), scan)
+    for tissue, outline in zip(tissues, read_plan(Path("out.dcm"), scan).outlines.values(), strict=True):
+        assert outline.category.terminology.split("~")[1:4] == tissue.terminology.split("~")[1:4]
+    assert_valid("out.dcm")
 
 
 def test_a_name_that_dicom_cannot_hold_is_fitted():

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from io import BytesIO
+from typing import Any
 
 import numpy as np
 import pydicom
 from pydicom import uid
+from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
 from ....errors import InputError
@@ -18,7 +22,7 @@ _BY_ITK = {uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JP
 _BY_PYDICOM = {*uid.UncompressedTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, uid.RLELossless, uid.JPEGBaseline8Bit}
 _PIXEL_DESCRIPTION = (
     "Rows Columns NumberOfFrames SamplesPerPixel PlanarConfiguration PhotometricInterpretation "
-    "BitsAllocated BitsStored HighBit PixelRepresentation PixelData"
+    "BitsAllocated BitsStored HighBit PixelRepresentation"
 )
 # As a share of the slice's range.
 _CLOSE_TO_PADDING = 0.02
@@ -115,13 +119,26 @@ def _decoded_by_itk(file: DicomFile) -> np.ndarray:
     """From a copy that holds only the pixels, so that SimpleITK neither rescales nor inverts them."""
     import SimpleITK as sitk
 
-    header, bare = file.header, pydicom.Dataset()
-    bare.update({header[keyword].tag: header[keyword] for keyword in _PIXEL_DESCRIPTION.split() if keyword in header})
-    if header.get("SamplesPerPixel", 1) == 1:
-        bare.add_new("PhotometricInterpretation", "CS", "MONOCHROME2")
+    header = file.header
+    described = {keyword: value for keyword in _PIXEL_DESCRIPTION.split() if (value := header.get(keyword)) is not None}
+    if described.get("SamplesPerPixel", 1) == 1:
+        described["PhotometricInterpretation"] = "MONOCHROME2"
+    before, after = _round_pixels(header.file_meta.TransferSyntaxUID, **described)
+    with scratch_file(".dcm") as (path, name):
+        with path.open("r+b") as copy:  # Truncating it would make some file systems wait for the disk.
+            copy.writelines([before, header.PixelData, after])
+        return sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO="GDCMImageIO"))
+
+
+@lru_cache(maxsize=1)
+def _round_pixels(syntax: uid.UID, **described: Any) -> tuple[bytes, bytes]:
+    """What a file has before and after its compressed pixels. Writing that takes half as long as decoding a slice."""
+    bare, written, pixels = pydicom.Dataset(), BytesIO(), encapsulate([b"any pixels"])
+    for keyword, value in (described | {"PixelData": pixels}).items():
+        setattr(bare, keyword, value)
     bare.SOPClassUID, bare.SOPInstanceUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage, "2.25.1"
     bare.ensure_file_meta()
-    bare.file_meta.TransferSyntaxUID = header.file_meta.TransferSyntaxUID
-    with scratch_file(".dcm") as (path, name):
-        bare.save_as(path, enforce_file_format=True)
-        return sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO="GDCMImageIO"))
+    bare.file_meta.TransferSyntaxUID = syntax
+    bare.save_as(written, enforce_file_format=True)
+    before, _, after = written.getvalue().rpartition(pixels)
+    return before, after

@@ -99,17 +99,22 @@ def _origin(frames: Sequence[tuple[DicomFile, int]]) -> DicomOrigin:
 
 def _voxels(frames: Sequence[tuple[DicomFile, int]], source: Source) -> tuple[np.ndarray, list[Note]]:
     """The frames' values, with NaN for padding."""
-    wanted = defaultdict(list)
-    for file, frame in frames:
-        wanted[file].append(frame)
-    values, padding = {}, {}
-    for file, own in wanted.items():
-        for frame, stored in zip(own, stored_frames(file, own), strict=True):
-            values[file, frame] = values_of(file, frame, stored)
-            padding[file, frame] = None if source.keeps_padding else declared_padding(file, stored)
-    padded = {k: inside for k, key in enumerate(frames) if (inside := padding[key]) is not None}
-    dtype = np.result_type(*{each.dtype for each in values.values()}, np.float32 if padded else np.bool_)
-    voxels = np.stack([values[key] for key in frames], dtype=dtype)
-    for k, inside in padded.items():
-        np.copyto(voxels[k], np.nan, where=inside)
-    return voxels, [Note(f"{source.name} declares a padding value, which was read as NaN.", "excluded")] * bool(padded)
+    wanted: dict[DicomFile, dict[int, int]] = defaultdict(dict)
+    for k, (file, frame) in enumerate(frames):
+        wanted[file][frame] = k
+    voxels, is_padded = np.empty(0), False
+    for file, places in wanted.items():
+        for (frame, k), stored in zip(places.items(), stored_frames(file, list(places)), strict=True):
+            values = values_of(file, frame, stored)
+            padding = None if source.keeps_padding else declared_padding(file, stored)
+            dtype = values.dtype if padding is None else np.result_type(values, np.float32)
+            if not voxels.size:
+                voxels = np.zeros((len(frames), *values.shape), dtype)
+            if values.shape != voxels.shape[1:]:
+                raise InputError(f"{source.path} mixes grey slices with coloured ones. Give those of one kind.")
+            voxels = voxels.astype(np.result_type(voxels, dtype), copy=False)
+            voxels[k] = values
+            if padding is not None:
+                np.copyto(voxels[k], np.nan, where=padding)
+                is_padded = True
+    return voxels, [Note(f"{source.name} declares a padding value, which was read as NaN.", "excluded")] * is_padded
