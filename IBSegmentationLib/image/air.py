@@ -50,7 +50,7 @@ def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
         dark = noisy
     if dark.mean() < (_SOME if min(values.shape) > 1 else 0.9):
         return None
-    bottom, middle, upper = np.quantile(outside[dark], (0.01, 0.5, 0.95))
+    bottom, middle, quartile, upper = np.quantile(outside[dark], (0.01, 0.5, 0.75, 0.95))
     # Air holds noise alone, so it lies within a few of its own steps of zero. Dark tissue is far smoother.
     # Where the scale has been shifted, the noise of a magnitude still shows by its lopsided distribution.
     above_floor = middle - bottom if low < 0 and upper - middle > 1.2 * (middle - bottom) else abs(middle)
@@ -58,7 +58,9 @@ def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
     # Resampling and many coils smooth it, so what is nearly black on all sides may be air too.
     if is_smooth and (dark.mean() <= _MOST or above_floor > 0.15 * (high - low)):
         return None
-    return Air("dark", middle, middle + 1.5 * (upper - middle), high, is_smooth)
+    # The tail may hold dark tissue, and the quartile is coarse where air has few values.
+    reach = min(1.5 * (upper - middle), max(4 * (quartile - middle), 0.02 * (high - low)))
+    return Air("dark", middle, middle + reach, high, is_smooth)
 
 
 def is_ct(sample: np.ndarray) -> bool:

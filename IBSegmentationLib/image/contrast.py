@@ -17,7 +17,7 @@ _ORDERS = {"T1": (1, 2, 3), "T2": (3, 2, 1), "FLAIR": (1, 3, 2)}
 _WHITE_SHARES = (0.25, 0.6)
 
 
-class Contrast:
+class BrainContrast:
     """Of the voxels of `brain`. Brightness is relative to that of grey and white matter nearby; depths are in mm."""
 
     def __init__(self, values: np.ndarray, brain: np.ndarray, spacing: Sequence[float]) -> None:

@@ -18,7 +18,7 @@ _CELL_MM, _FEWEST_CELLS_ACROSS, _MOST_CELLS = 4, 48, 2_000_000
 # Tissue is brighter than this share of the way from dark air to the usual tissue.
 _FAINT = 0.2
 # Averaged over cells, air varies by less than this share of its contrast with tissue.
-_EMPTY = 0.1
+_EMPTY = 0.15
 # A table's thin top, blurred with the air beside it, is below the first. Lung is seldom below the second.
 _SKIN_HU, _PURE_AIR_HU = -300, -950
 # Neighbours in noise seldom lie within this share of the range of each other; in a tissue, this many of 26 do.

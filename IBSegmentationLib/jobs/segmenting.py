@@ -17,6 +17,7 @@ from ..result import Result
 from ..settings import CHANGED_ABOVE, METHODS, Method, Settings, method_named, resolve
 from ..volumes import Category, Volume
 from ..volumes.segments import SURROUNDS, Segment
+from .named import TissueResult
 from .naming import describe
 
 # One volume, or several as channels.
@@ -64,6 +65,8 @@ class Outcome:
         progress: Callback | None = None,
     ) -> "Outcome":
         """The same classes on another volume. The control is optional."""
+        if isinstance(self.result, TissueResult):
+            self.result.apply()
         images, controls, settings, steps = listed(image), listed(control), self.result.settings, Progress(progress)
         if controls and (controls[0].categories is not None) and not settings.get("control_is_labels"):
             raise InputError("These classes were fitted with a scan as control, not a segmentation. Fit them again.")

@@ -10,7 +10,7 @@ from ..arrays.shapes import grown
 from ..classes.bounds_fit import BoundsFit
 from ..errors import InputError
 from ..image.cells import Cells
-from ..image.contrast import WHITE_MATTER, Contrast, is_plausible
+from ..image.contrast import WHITE_MATTER, BrainContrast, is_plausible
 from ..image.hounsfield import BOUNDS_HU, label_ct
 from ..image.masks import Mask, mask_on, survey_of
 from ..image.pairing import array_mask, array_volume, on_grid
@@ -141,8 +141,10 @@ def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress:
     survey = survey_of(volume, "the image")
     brain, inside, notes = _brain_and_mask(volume, survey, mask, progress.part(0, 0.45))
     scan = image_scan(survey.channels, brain, volume.spacing, survey.gaps, "the image")
+    # The fit makes copies of its own.
+    scan = replace(scan, channels=(survey.channels[0][scan.crop],))
     del survey, brain
-    contrast = Contrast(scan.values, _counted(scan), scan.spacing)
+    contrast = BrainContrast(scan.values, _counted(scan), scan.spacing)
     notes += contrast.notes
     # A small part of a brain need not hold all three tissues, so they are learnt from the whole.
     fitted = scan.uncropped(contrast.usual())
@@ -175,6 +177,7 @@ def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress:
         )
     labels = scan.uncropped(labels)
     if classes is None:
+        scan = replace(scan, channels=(scan.values.astype(np.float32),))
         return _result_of(BoundsFit(scan.noting(*notes), contrast.bounds), labels, "brain", progress)
     parts = {field.name: getattr(classes, field.name) for field in fields(Result)}
     parts |= {"labels": labels, "notes": (*notes, *classes.notes), "settings": classes.settings | {"anatomy": "brain"}}

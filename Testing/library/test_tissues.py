@@ -80,6 +80,8 @@ def test_the_tissues_of_a_ct_and_their_segments():
     assert 0.5 < outcome.result.mir <= 1
     with pytest.raises(ib.InputError, match="fixed count"):
         outcome.recut(3)
+    with pytest.raises(ib.InputError, match="found anew"):
+        outcome.apply(outcome.volume)
 
 
 def test_a_slice_a_crop_and_a_masked_part_of_a_ct_have_the_same_tissues():
