@@ -13,6 +13,17 @@ def blobs(classes, shape=(24, 32, 40), seed=0):
     return (fields + random.normal(0, 0.25, (classes, 1))).argmax(axis=0).reshape(shape).astype(np.uint8) + 1
 
 
+def lines(shape):
+    """Label 2 on lines one voxel wide: one along each axis, and a diagonal. The rest is label 1."""
+    labels = np.ones(shape, np.uint8)
+    for axis in range(len(shape)):
+        place = [side * (axis + 1) // 5 for side in shape]
+        place[axis] = slice(4, -4)
+        labels[tuple(place)] = 2
+    labels[(np.arange(4, min(shape) - 4),) * len(shape)] = 2
+    return labels
+
+
 def scan(labels, levels=None, noise=5.0, seed=0):
     """Label `k` at `levels[k - 1]`, by default `100 k`, with Gaussian noise."""
     levels = 100.0 * np.arange(1, labels.max() + 1) if levels is None else np.asarray(levels, float)

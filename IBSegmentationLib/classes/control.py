@@ -52,7 +52,7 @@ class Control:
         """The bins without the control's own non-uniformity, which the spatial stage would paint onto the image."""
         may_vary = self.has_intensities and not self.is_uniform and self.bins.count > _FEW_BINS
         field = estimate_bias(Patches(self.scan), only_if_shown=True) if may_vary else None
-        if field is None:
+        if field is None or field.may_be_anatomy:
             return self.bins
         uniform = partial(field.removed_from_layers, self.scan.values)
         return self.bins.with_codes(encode(self.scan, self.bins.edges[1:-1], uniform))

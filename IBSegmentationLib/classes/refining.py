@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays.blocks import index_type
 from ..arrays.tiles import Tile, for_each_tile
-from ..image.bias import corrected_if_shown
+from ..image.bias import corrected_if_shown, may_be_mr
 from ..image.binning import Bins
 from ..image.patches import Patches, neighbour_weights
 from ..image.scan import Scan
@@ -41,7 +41,7 @@ class ClassRefiner:
         patches = Patches(scan)
         self._scan = corrected_if_shown(patches) if may_correct else scan
         self.notes = self._scan.notes[len(scan.notes) :]
-        self._patches = patches if self._scan is scan else Patches(self._scan)
+        self._patches = patches if self._scan.values is scan.values else Patches(self._scan)
         patches, self._weights = self._patches, neighbour_weights(scan.values.shape, scan.spacing)
         values = patches.values
         noise = patches.noise(values.mean(axis=0))
@@ -51,7 +51,7 @@ class ClassRefiner:
         levels, categories = _denoised(values, noise), None
         if control is not None and guided:
             categories = _categories(control.codes.take(patches.indices[patches.centre]), levels)
-        self.model = TissueModel(levels, patches.gradient(values), noise, categories)
+        self.model = TissueModel(levels, patches.gradient(values), noise, categories, may_be_mr(patches))
 
     def ladder(self, start: np.ndarray) -> np.ndarray:
         """The intensities at 1, 1.5, 2...: the classes' centres and boundaries. `start` guesses the centres."""

@@ -29,12 +29,16 @@ _GRADES = 3
 _STIFFNESS = 0.01
 # The black and the white squares of a chessboard of this many a side each test the field fitted to the others.
 _SQUARES = 4
-# Nats of sharpening on unseen tissue: what a degree must add, what a scan must show, and what a crop must.
-_GAIN_PER_DEGREE, _SHOWN, _SHOWN_IN_CROP = 0.005, 0.07, 0.8
+# Nats of sharpening on unseen tissue: what a degree must add, and what a scan must show.
+_GAIN_PER_DEGREE, _SHOWN = 0.005, 0.06
+# It takes more where anatomy can pass for a field: with hot spots or a bright mass under the field's peak; in a crop.
+_SHOWN_DESPITE_MASS, _SHOWN_IN_CROP = 0.35, 0.8
+# A bright mass is at least this share of the tissue, this far in log intensity above its third quartile.
+_MASS_SHARE, _MASS_ABOVE = 0.01, 0.15
 # A field with a lower standard deviation than this moves no boundary.
 _NEGLIGIBLE = 0.015
 # Tissue that fills this share of its box is cut out of something larger. A whole head fills about half.
-_CROP_FILL = 0.8
+_CROP_FILL = 0.75
 # A mask is wide enough to show the field if it holds about half a brain, or half of all the tissue.
 _WIDE_MM3, _WIDE_SHARE = 600_000, 0.5
 # The brightest thousandth of a PET is at least this many times its first quartile; in MR it is 1.3 to 4.5 times.
@@ -51,6 +55,7 @@ class BiasField:
     coefficients: np.ndarray
     polynomials: tuple[np.ndarray, ...]
     limits: tuple[float, float]
+    may_be_anatomy: bool
 
     @property
     def range(self) -> tuple[float, float]:
@@ -86,9 +91,21 @@ def corrected(scan: Scan, settings: Settings) -> Scan:
 
 
 def corrected_if_shown(patches: Patches) -> Scan:
-    """The patches' scan without its non-uniformity and with a note on it, or that very scan if it shows none."""
+    """The patches' scan, without its non-uniformity if it shows any. A note says what was found."""
     field = estimate_bias(patches, only_if_shown=True)
-    return patches.scan if field is None else _without(field, patches.scan, "That was part of refining.")
+    if field is None:
+        return patches.scan
+    if field.may_be_anatomy:
+        note = "A slow change of brightness was left in, as it may be anatomy. If it is MR non-uniformity, correct it."
+        return patches.scan.noting(Note(note, "chosen"))
+    return _without(field, patches.scan, "That was part of refining.")
+
+
+def may_be_mr(patches: Patches) -> bool:
+    """Not a picture, a CT, a PET, or too small to tell."""
+    tissue = _Tissue(patches)
+    is_volume = min(patches.scan.values.shape) > 1 and patches.scan.voxels >= _MOST_PATCHES
+    return is_volume and not (tissue.has_negatives or tissue.has_hot_spots)
 
 
 def _without(field: BiasField, scan: Scan, remark: str) -> Scan:
@@ -100,14 +117,14 @@ def _without(field: BiasField, scan: Scan, remark: str) -> Scan:
 def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | None:
     """The field on the patches' scan; None where that is too small, or has negative values as CT does.
 
-    With `only_if_shown`, also None for a picture, a PET, and a field that is slight or may be anatomy.
+    With `only_if_shown`, also None for a picture, and for a field that is slight or does not hold on unseen tissue.
     """
     scan = patches.scan
     if only_if_shown and min(scan.values.shape if scan.whole is None else scan.whole.values.shape) == 1:
         return None
     tissue = _Tissue(patches)
     whole = tissue if scan.whole is None else _Tissue(Patches(scan.whole))
-    if whole.has_negatives or (only_if_shown and whole.has_hot_spots):
+    if whole.has_negatives:
         return None
     is_wide = tissue.voxels * np.prod(scan.spacing) >= _WIDE_MM3 or tissue.voxels >= _WIDE_SHARE * whole.voxels
     if tissue.is_crop or not is_wide:
@@ -118,12 +135,14 @@ def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | 
 
     gains = sample.gains_on_unseen()
     degree = int(np.argmax(gains - _GAIN_PER_DEGREE * np.arange(_DEGREE)))
-    if only_if_shown and gains[degree] < (_SHOWN_IN_CROP if tissue.is_crop else _SHOWN):
+    if only_if_shown and gains[degree] < _SHOWN:
         return None
     weights = next(each for index, each in enumerate(sample.weights_by_degree()) if index == degree)
     field = weights @ sample.basis
     if only_if_shown and field.std() < _NEGLIGIBLE:
         return None
+    has_mass = tissue.has_hot_spots or sample.has_mass_under(field)
+    may_be_anatomy = gains[degree] < (_SHOWN_IN_CROP if tissue.is_crop else _SHOWN_DESPITE_MASS * has_mass)
 
     coefficients = np.zeros((_DEGREE + 1,) * 3)
     coefficients[tuple(sample.terms.T)] = weights
@@ -137,7 +156,7 @@ def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | 
     )
     # Rounded, so that the last bits of the linear algebra, which vary with the thread count, cannot reach the labels.
     low, high = (np.array([field.min(), field.max()]) - field.mean()).round(6)
-    return BiasField(coefficients.round(6), polynomials, (float(low), float(high)))
+    return BiasField(coefficients.round(6), polynomials, (float(low), float(high)), bool(may_be_anatomy))
 
 
 class _Tissue:
@@ -151,7 +170,7 @@ class _Tissue:
         self.voxels = patches.scan.voxels * self._is_tissue.mean()
         self.is_crop = self.voxels > _CROP_FILL * patches.scan.values.size
         levels = means[self._is_tissue]
-        self.has_negatives = not len(levels) or np.mean(means < -0.2 * np.median(levels)) > 0.01
+        self.has_negatives = not len(levels) or np.mean(means < -0.2 * np.quantile(np.abs(means), 0.8)) > 0.01
         self.has_hot_spots = len(levels) > 0 and np.quantile(means, 0.999) > _HOT * np.quantile(levels, 0.25)
 
     def flat_sample(self) -> "_Sample | None":
@@ -190,6 +209,12 @@ class _Sample:
                 weights = np.array(list(half.weights_by_degree()))
                 fields[:, ~seen] = weights @ (self.basis[:, ~seen] - self.basis.mean(axis=1, keepdims=True))
         return _entropy(self.logs) - np.array([_entropy(self.logs - field) for field in fields])
+
+    def has_mass_under(self, field: np.ndarray) -> bool:
+        """Whether what stays far brighter than the rest lies where the field is high, and so may have raised it."""
+        logs = self.logs - field
+        bright = logs > np.quantile(logs, 0.75) + _MASS_ABOVE
+        return bool(bright.mean() > _MASS_SHARE and field[bright].mean() > field.mean() + field.std())
 
     def weights_by_degree(self) -> Iterator[np.ndarray]:
         """Minimises the entropy of `logs - weights @ basis` by Newton's method, taking in one degree after another."""

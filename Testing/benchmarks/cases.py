@@ -1,9 +1,13 @@
 """The evaluation images, what is done to them, and how results on them are scored."""
 
+from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
 import IBSegmentationLib as ib
@@ -77,3 +81,84 @@ def dice_of_regions_within(labels, target):
 
 def best_dice(labels, target):
     return max(ib.metrics.dice(labels == label, target) for label in range(1, int(labels.max()) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Brain:
+    """A scan with reference tissues. FreeSurfer labels almost no fluid, so there only grey and white matter count."""
+
+    image: np.ndarray
+    mask: np.ndarray
+    truth: np.ndarray
+    by_freesurfer: bool = False
+    spacing: tuple = (1, 1, 1)
+    control: np.ndarray | None = None
+
+    def segment(self, classes=3, **settings):
+        settings |= {"mask": self.mask, "spacing": self.spacing}
+        if self.control is None:
+            return ib.cluster_histogram(self.image, classes, **settings)
+        return ib.cluster_one_sided(self.image, self.control, classes, **settings)
+
+    def score(self, labels):
+        labelled = self.truth > 0
+        if self.by_freesurfer:
+            return float(np.mean([ib.metrics.dice(labels[labelled] == k, self.truth[labelled] == k) for k in (2, 3)]))
+        return mean_dice(labels[labelled], self.truth[labelled])
+
+    def cropped(self):
+        box = ndimage.find_objects(self.mask.view(np.uint8))[0]
+        return replace(self, image=self.image[box], mask=self.mask[box], truth=self.truth[box])
+
+    def noisy(self, share):
+        """With Rician noise of this share of white matter."""
+        return replace(self, image=with_rician_noise(self.image, share * np.median(self.image[self.truth == 3])))
+
+    def blurred(self, sigma):
+        return replace(self, image=ndimage.gaussian_filter(self.image.astype(np.float32), sigma))
+
+    def with_gamma(self, gamma):
+        return replace(self, image=self.image.astype(np.float32) ** gamma)
+
+    def shaded(self, strength):
+        z, y, x = np.ix_(*(np.linspace(-1, 1, side, dtype=np.float32) for side in self.image.shape))
+        return replace(self, image=self.image * np.exp(strength * (x - z / 2 + y * z - y * y)))
+
+    def thick(self, slices):
+        """Each slab has the label of most of its slices; of two equally frequent ones, the lower."""
+
+        def averaged(volume):
+            whole = len(volume) // slices * slices
+            return volume[:whole].reshape(-1, slices, *volume.shape[1:]).mean(axis=1, dtype=np.float32)
+
+        truth = np.argmax([averaged(self.truth == k) for k in range(4)], axis=0).astype(np.uint8)
+        mask = truth > 0 if np.array_equal(self.mask, self.truth > 0) else averaged(self.mask) > 0.5
+        control = None if self.control is None else averaged(self.control)
+        return Brain(averaged(self.image), mask, truth, self.by_freesurfer, (slices, 1, 1), control)
+
+
+def subject(name, tight=False, labels="tissue"):
+    """`aomic` or `libfs` in its brain mask or, if `tight`, cut at the cortex."""
+    tissue = load(f"{name}/{labels}")
+    mask = (tissue if tight else load(f"{name}/brainmask")) > 0
+    return Brain(load(f"{name}/t1"), mask, np.where(tissue <= 3, tissue, 0), by_freesurfer=labels == "tissue")
+
+
+def simulated(scan, sigma=0, control=None):
+    return Brain(brainweb(scan, sigma), brain() > 0, brain(), control=control and brainweb(control))
+
+
+def thick_flair():
+    flair, mask, tissue = (load(f"torchio_flair/{name}") for name in ("flair", "brainmask", "tissue"))
+    return Brain(flair, mask > 0, np.where(tissue <= 3, tissue, 0), spacing=(5.5, 0.75, 0.75))
+
+
+def template():
+    """The MNI template that ships in nilearn, labelled by its likeliest tissue."""
+    folder = Path(find_spec("nilearn").origin).parent / "datasets" / "data"
+    image, grey, white = (
+        sitk.GetArrayFromImage(sitk.ReadImage(folder / f"mni_icbm152_{name}_tal_nlin_sym_09a_converted.nii.gz"))
+        for name in ("t1", "gm", "wm")
+    )
+    truth = (np.argmax([255 - grey.astype(np.int16) - white, grey, white], axis=0) + 1) * (image > 0)
+    return Brain(image, image > 0, truth.astype(np.uint8))

@@ -2,30 +2,83 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import IBSegmentationLib as ib
+from Testing.benchmarks import cases
 from Testing.benchmarks.accuracy import dice, tissues
 from Testing.benchmarks.cases import brainweb, load
 
 pytestmark = pytest.mark.usefixtures("data")
 
 
+def corrects(result):
+    return any("was removed" in note for note in result.notes)
+
+
 def test_intervals_alone():
-    assert dice(tissues(brainweb("t2"), brainweb("t1"), False, refine=False).labels) >= 0.85
+    assert dice(tissues(brainweb("t2"), brainweb("t1"), refine=False).labels) >= 0.85
 
 
 # The best that ANTs Atropos reaches, with or without N4 and the control: `python -m Testing.benchmarks.accuracy`.
 @pytest.mark.parametrize(
-    ("scan", "noise", "control", "correct_bias", "atropos"),
-    [
-        ("t1", 0, "t2", True, 0.959),
-        ("t1", 12, "t2", True, 0.928),
-        ("t2", 16, "t1", False, 0.948),
-        ("t1", 12, None, False, 0.909),
-    ],
+    ("scan", "noise", "control", "atropos"),
+    [("t1", 0, "t2", 0.959), ("t1", 12, "t2", 0.928), ("t2", 16, "t1", 0.948), ("t1", 12, None, 0.909)],
 )
-def test_refined_tissues_beat_atropos(scan, noise, control, correct_bias, atropos):
-    assert dice(tissues(brainweb(scan, noise), control and brainweb(control), correct_bias).labels) > atropos
+def test_refined_tissues_beat_atropos(scan, noise, control, atropos):
+    assert dice(tissues(brainweb(scan, noise), control and brainweb(control)).labels) > atropos
+
+
+@pytest.mark.parametrize(("name", "has_field"), [("aomic", True), ("libfs", False)])
+@pytest.mark.parametrize("tight", [False, True], ids=["brain mask", "cut at the cortex"])
+def test_a_real_brain_has_three_tissues(name, has_field, tight):
+    case = cases.subject(name, tight).cropped()
+    result = case.segment(None)
+    assert result.count == 3
+    assert case.score(result.labels) > 0.9
+    assert corrects(result) == has_field
+    ventricles = ndimage.binary_erosion(case.truth == cases.FLUID)
+    assert np.mean(result.labels[ventricles] == 1) > 0.8
+
+
+def test_the_labels_of_a_real_brain_do_not_depend_on_its_direction_scale_or_type():
+    case = cases.subject("aomic").cropped()
+    turned = ib.cluster_histogram(np.flip(case.image) * 1e-3, 3, mask=np.flip(case.mask))
+    assert np.mean(np.flip(turned.labels) != case.segment().labels) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "matter"), [("preop_intraop_mr/intraop_t1", 2, [1, 2]), ("ms_ljubljana/patient26/t2", 1, [0, 1])]
+)
+def test_vessels_and_bone_take_no_class_from_grey_and_white_matter(name, size, matter):
+    voxels = ib.cluster_histogram(load(name), 3, spacing=(size,) * 3).statistics.voxels
+    assert voxels[matter].min() > 0.25 * voxels.sum()
+
+
+def test_lesions_keep_a_class():
+    flair, t1, lesions = (load(f"ms_ljubljana/patient19/{name}") for name in ("flair", "t1", "lesions"))
+    assert ib.metrics.dice(ib.cluster_one_sided(flair, t1, 4).labels == 4, lesions > 0) > 0.6
+
+
+def test_a_tumour_is_not_taken_for_non_uniformity():
+    flair, labels = load("brats2013/pat0001/flair"), load("brats2013/pat0001/labels")
+    box = ndimage.find_objects(np.minimum(labels, 1))[0]
+    mask = np.zeros(flair.shape, bool)
+    mask[box] = True
+    for result in (ib.cluster_histogram(flair, 3, mask=mask), ib.cluster_histogram(flair[box], 3)):
+        assert not corrects(result)
+        assert any("may be anatomy" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("name", ["cmtk_pairs/ct_mr/ct", "abdomen_ct/ct"])
+def test_the_soft_tissue_of_a_ct_is_never_corrected(name):
+    image = load(name)
+    assert not corrects(ib.cluster_histogram(image, 2, mask=(image > 0) & (image < 100), correct_bias=True))
+
+
+@pytest.mark.parametrize("name", ["cmtk_pairs/mr_pet/pet", "sarcoma/sts001/pet", "sarcoma/sts003/pet"])
+def test_a_pet_is_not_corrected(name):
+    assert not corrects(ib.cluster_histogram(load(name), 3))
 
 
 def test_refining_keeps_the_ventricles_of_a_ct():

@@ -41,6 +41,40 @@ def test_small_structures_survive(segment):
     assert np.array_equal(result.labels, truth)
 
 
+@pytest.mark.parametrize("shape", [(90, 100), SHAPE])
+@pytest.mark.parametrize("levels", [(100, 200), (200, 100)], ids=["bright", "dark"])
+def test_lines_one_voxel_wide_survive(shape, levels):
+    truth = phantoms.lines(shape)
+    labels = ib.cluster_histogram(phantoms.scan(truth, levels, noise=2), 2, padding=None).labels
+    assert np.array_equal(labels, truth if levels[0] < levels[1] else 3 - truth)
+
+
+@class_methods
+def test_mixed_voxels_get_no_class_and_a_rare_tissue_does(segment):
+    truth = phantoms.blobs(2, SHAPE) + 1
+    truth[phantoms.ball(SHAPE, (20, 20, 20), 8)] = 2
+    truth[phantoms.ball(SHAPE, (20, 20, 20), 5)] = 1
+    blurred = ndimage.gaussian_filter(phantoms.scan(truth, (40, 120, 200), noise=0), 1)
+    image, control = (blurred + np.random.default_rng(seed).normal(0, 2, SHAPE) for seed in (0, 1))
+    result = segment(image, control, 3, padding=None)
+    assert result.suggested in (3, (3, 3))
+    assert min(ib.metrics.dice(result.labels == k, truth == k) for k in (1, 2, 3)) > 0.8
+
+
+def test_a_class_that_another_scan_lacks_stays_empty_there():
+    truth = phantoms.blobs(2, SHAPE)
+    with_lesion = np.where(phantoms.ball(SHAPE, (20, 20, 20), 4), 3, truth)
+    fitted = ib.cluster_histogram(phantoms.scan(with_lesion, (100, 200, 400), noise=10), 3)
+    assert np.array_equal(fitted.apply(phantoms.scan(truth, noise=10, seed=1)).labels, truth)
+
+
+def test_a_picture_is_corrected_only_on_request():
+    truth = phantoms.blobs(2, (90, 100))
+    image = phantoms.scan(truth, (100, 130), noise=2) * np.linspace(0.8, 1.2, 100)
+    assert not ib.cluster_histogram(image, 2).notes
+    assert agreement(ib.cluster_histogram(image, 2, correct_bias=True), truth) > 0.995
+
+
 @every_method
 def test_no_segment_is_lost(segment):
     image, control, _ = phantoms.pair(2, noise=40)
