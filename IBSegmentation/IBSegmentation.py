@@ -20,7 +20,7 @@ if (_CHECKOUT / "IBSegmentationLib").is_dir() and str(_CHECKOUT) not in sys.path
     sys.path.append(str(_CHECKOUT))
 
 _BEFORE_THE_DATA_MODULE = 100.0  # an observer's priority
-_SAMPLES = {"IBPhantom": "add_phantom", "IBResection": "add_resection"}
+_SAMPLES = {"IBPhantom": "add_phantom", "IBGlioma": "add_glioma", "IBResection": "add_resection"}
 
 
 class IBSegmentation(ScriptedLoadableModule):

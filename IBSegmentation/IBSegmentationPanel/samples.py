@@ -10,6 +10,8 @@ from scipy.spatial.transform import Rotation
 from IBSegmentationLib.phantom import HeadPair, head_pair
 from IBSegmentationLib.volumes import Volume
 
+from .glioma import glioma
+
 _CAVITY_RAS, _CAVITY_RADIUS_MM = (48, 12, 14), 16
 
 
@@ -17,6 +19,11 @@ def add_phantom(size: int = 96) -> list[Any]:
     """A T1-like and a T2-like scan that line up."""
     head = head_pair(size)
     return _add(head.image, head.control)
+
+
+def add_glioma(size: int = 96) -> list[Any]:
+    """A FLAIR-like and a T1-like scan of a tumour with oedema, an enhancing rim and necrosis."""
+    return _add(*glioma(size).scans)
 
 
 def add_resection(size: int = 96) -> list[Any]:

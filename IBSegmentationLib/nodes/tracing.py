@@ -35,6 +35,7 @@ class Tracing:
         self._first_name = ""
         self._scans_state: Any = None
         self._segment: Any = None
+        self._held: Segments = {}
         self._segment_state: Any = None
 
     def follow(self, volumes: Sequence[Node], segmentation: Node, segment_id: str) -> None:
@@ -52,12 +53,12 @@ class Tracing:
             self.channels, self.grid = _channels_on(grid.volume, volumes), grid
             self._scans_state, self._segment, self._first_name = scans_state, None, volumes[0].GetName()
         self.node_ids = {node.GetID() for node in (*volumes, segmentation)}
-        held = _held(segmentation, segment_id)
+        self._held = _segment_in(segmentation, segment_id)
         if self._segment != (segmentation.GetID(), segment_id):
             self._start()
             self._segment, self._segment_state = (segmentation.GetID(), segment_id), None
-        if state_of(held) != self._segment_state:
-            self._read(held)
+        if state_of(self._held) != self._segment_state:
+            self._read(self._held)
 
     def mark(self, points: np.ndarray, inside: bool, mask: np.ndarray | None, *, joined: bool) -> SegmentEdit | None:
         """Rows of (r, a, s) in the world, or the line through them if `joined`. None if no voxel changes."""
@@ -66,17 +67,16 @@ class Tracing:
         indices = indices[np.all((indices >= 0) & (indices < self.grid.volume.shape), axis=1)].astype(np.intp)
         self._check(tuple(indices.T), mask)
         self.outliner.set_mask(mask)
-        before = self.outliner.outline
         after = self.outliner.add(indices) if inside else self.outliner.remove(indices)
         if (box := self.outliner.changed) is None:
             return None
         self._segment_state = None  # until the edit has been written
-        return SegmentEdit(self.grid, box, before[box] != after[box], inside)
+        return SegmentEdit(self.grid, box, self.grid.read(self._held, box) != after[box], inside)
 
     def written(self, segmentation: Node, segment_id: str) -> None:
         """The segment, which may be new, now holds the outline."""
-        self._segment = segmentation.GetID(), segment_id
-        self._segment_state = state_of(_held(segmentation, segment_id))
+        self._segment, self._held = (segmentation.GetID(), segment_id), _segment_in(segmentation, segment_id)
+        self._segment_state = state_of(self._held)
 
     def _start(self) -> None:
         self.outliner = Outliner(self.channels, self.grid.volume.spacing, channel_axis=0)
@@ -115,7 +115,7 @@ def check_volume(node: Any) -> None:
     check_in_scene(node, "volume")
 
 
-def _held(segmentation: Node, segment_id: str) -> Segments:
+def _segment_in(segmentation: Node, segment_id: str) -> Segments:
     segment = segmentation.GetSegmentation().GetSegment(segment_id)
     return {segment_id: segment} if segment else {}
 

@@ -48,7 +48,7 @@ def parse(words):
     return arguments, {name: offered[name] for name in arguments.only or offered}
 
 
-def run_slicer(arguments, scenarios, scratch):
+def run_slicer(arguments, scenarios, scratch, measuring_memory=True):
     """The exit code. Slicer leaves `records.json` in `scratch`, and what it prints in `output.txt`."""
     plan = {"scenarios": scenarios, "python": sys.executable, "keep": arguments.keep and str(arguments.keep.resolve())}
     (scratch / "plan.json").write_text(json.dumps(plan), "utf-8")
@@ -58,7 +58,8 @@ def run_slicer(arguments, scenarios, scratch):
     # Slicer keeps its log, its cache and unpacked scenes in the temporary folder.
     environment = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP", "IBSEGMENTATION_SCRATCH"), str(scratch))
     # Left to itself, glibc keeps tens of freed megabytes, now more and now fewer, which would hide a leak or mimic one.
-    environment["MALLOC_MMAP_THRESHOLD_"] = "65536"
+    # The setting slows numpy down.
+    environment |= {"MALLOC_MMAP_THRESHOLD_": "65536"} if measuring_memory else {}
     environment.pop("PYTHONPATH", None)
     with (scratch / "output.txt").open("wb") as output:
         process = psutil.Popen(command, env=environment, cwd=scratch, stdout=output, stderr=subprocess.STDOUT)

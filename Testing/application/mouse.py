@@ -14,12 +14,18 @@ class Mouse:
         widget = slicer.app.layoutManager().sliceWidget("Red")
         self.node, self.view = widget.mrmlSliceNode(), widget.sliceView()
         self.node.JumpSliceByOffsetting(*ras)
-        slicer.app.processEvents()
-        slicer.util.forceRenderAllViews()
-        self._to_ras = slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS())
         self._button, self._held = BUTTONS[button], qt.Qt.NoButton
         self._keys = qt.Qt.ControlModifier * control | qt.Qt.ShiftModifier * shift
-        self.move(ras)
+        self._to_ras = np.zeros((4, 4))
+        # The view may still be changing its size, after the module's panel has.
+        while True:
+            for _ in range(3):
+                slicer.app.processEvents()
+            slicer.util.forceRenderAllViews()
+            former, self._to_ras = self._to_ras, slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS())
+            self.move(ras)
+            if np.array_equal(former, self._to_ras):
+                break
 
     def move(self, ras):
         x, y = np.linalg.solve(self._to_ras, [*ras, 1])[:2] / self.view.devicePixelRatioF()

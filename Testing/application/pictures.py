@@ -1,12 +1,17 @@
 """The manual's pictures and the sample data's thumbnails. Only generated scans and CC BY data may be shown."""
 
+import numpy as np
 import slicer
 from PIL import Image
 
 from IBSegmentationLib import nodes
+from IBSegmentationLib.nodes.inputs import read_voxels
 from Testing import CHECKOUT, DATA, tutorials
-from Testing.panel.helpers import settle
+from Testing.benchmarks.outlining_targets import next_click
+from Testing.panel.helpers import add_segmentation, settle, voxels_in
+from Testing.shapes import place_of
 
+from .hands import Hands
 from .inside import SCRATCH
 
 IMAGES = CHECKOUT / "docs" / "images"
@@ -42,6 +47,26 @@ def draw_effect(user):
     _save(_window(offset_mm=14), IMAGES / "effect.png")
 
 
+def draw_outlining(user):
+    folder = DATA / "sarcoma" / "sts003"
+    truth, t1 = (slicer.util.loadVolume(str(folder / f"{name}.nii.gz")) for name in ("tumour_on_t1", "t1"))
+    scan, tumour, node = read_voxels(t1, "volume"), slicer.util.arrayFromVolume(truth) > 0, add_segmentation(t1)
+    with user.editing(node, t1, "") as editing:
+        hands = Hands(editing)
+        hands.name_segment("Sarcoma")
+        node.CreateClosedSurfaceRepresentation()
+        (segment,) = node.GetSegmentation().GetSegmentIDs()
+        _window(offset_mm=0)
+        for _ in range(3):
+            index, inside = next_click(voxels_in(node, segment, t1), tumour, scan.spacing)
+            hands.click_at(place_of(index, scan.ijk_to_ras), button="Left" if inside else "Right")
+    centre = place_of(np.argwhere(tumour).mean(axis=0), scan.ijk_to_ras)
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        slicer.app.layoutManager().sliceWidget(view.GetLayoutName()).sliceLogic().FitSliceToAll()
+        view.JumpSliceByOffsetting(*centre)
+    _save(_window(offset_mm=centre[2]), IMAGES / "outlining.png")
+
+
 def draw_intraoperative(user):
     tutorials.previewing_the_resection(user)
     user.choose("plot", "joint")
@@ -66,7 +91,7 @@ def draw_console(_user):
 
 
 def draw_thumbnails(user):
-    for sample in ("IBPhantom", "IBResection"):
+    for sample in ("IBPhantom", "IBGlioma", "IBResection"):
         user.load_sample(sample)
         _save(_axial(128, offset_mm=14), ICONS / f"{sample}.png")
 

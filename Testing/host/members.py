@@ -62,6 +62,9 @@ QT_CLASSES = {
         "setItemData(int,QVariant,int)",
         signals="currentIndexChanged(int)",
     ),
+    "QLineEdit": Members(
+        "QWidget", properties="text:QString placeholderText:QString", signals="textChanged(QString) returnPressed()"
+    ),
     "QAbstractSpinBox": Members("QWidget", properties="keyboardTracking:bool"),
     "QSpinBox": Members(
         "QAbstractSpinBox",

@@ -96,6 +96,20 @@ def test_it_goes_on_from_what_the_segment_holds_now(open_on):
     assert dice(at.held("A"), np.isin(BLOCKS, (1, 3))) > 0.9
 
 
+@pytest.mark.parametrize("enter", [True, False])
+def test_a_typed_name_starts_a_segment_or_selects_the_one_of_that_name(open_on, enter):
+    at = open_on(A=BLOCKS == 2)
+    at.user.type("outline_name", " <b>Cyst ", enter)
+    at.editor.click_at(FIRST)
+    assert at.told().endswith("mL to <b>Cyst.")
+    assert dice(at.held(), BLOCKS == 1) > 0.9
+    assert at.user.reads("outline_name") == ""
+    at.user.type("outline_name", "A", enter)
+    at.editor.click_at(THIRD)
+    assert dice(at.held("A"), np.isin(BLOCKS, (2, 3))) > 0.9
+    assert at.node.GetSegmentation().GetNumberOfSegments() == 2
+
+
 def test_a_stroke_shows_while_it_is_drawn_and_is_one_step(open_on):
     at = open_on(A=EMPTY)
     at.editor.mouse("LeftButtonPressEvent", FIRST, look_at=True)
@@ -175,7 +189,10 @@ def test_inside_another_segment_voxels_are_taken_and_given_back_as_the_editor_sa
     assert "outside the editable area" in at.told()
     at.editor.click_at(SECOND)
     at.editor.click_at(FIRST, control=True)
-    assert dice(at.held(), (BLOCKS == 2) & outer) > 0.9
+    twin = ib.Outliner(SCAN, (1.5, 1, 1), mask=outer)
+    twin.add(CENTRES[1])
+    twin.add(CENTRES[2])
+    equal(at.held(), twin.remove(CENTRES[1]))
     equal(at.held("B"), outer if overlap else outer & ~at.held())
     assert (at.settings.GetMaskMode(), at.settings.GetMaskSegmentID()) == (Node.EditAllowedInsideSingleSegment, "B")
 

@@ -26,6 +26,8 @@ class OutliningPresenter:
     def __init__(self, effect: Any, get_choices: Callable[[], Any]) -> None:
         self.on_change: Callable[[], None] = lambda: None
         self.report = Report()
+        # What has been typed as the name of the next segment.
+        self.new_name = ""
         self._effect = effect
         self._get_choices = get_choices
         self._tracing, self._area = Tracing(), EditableArea()
@@ -48,9 +50,23 @@ class OutliningPresenter:
                 self._get_choices().set_node(role, node)
             self._tell(Report())
 
+    def start_segment(self) -> None:
+        """Select the segment called `new_name`, which is added if there is none."""
+        name, self.new_name = self.new_name.strip(), ""
+        editor = self._effect.parameterSetNode()
+        if name and (node := editor.GetSegmentationNode()):
+            segment_id = node.GetSegmentation().GetSegmentIdBySegmentName(name)
+            if not segment_id:
+                self._effect.saveStateForUndo()
+                segment_id = node.GetSegmentation().AddEmptySegment("", name)
+            editor.SetSelectedSegmentID(segment_id)
+        self._tell(Report())
+
     def mark(self, points: Sequence[Sequence[float]], inside: bool) -> None:
         """Obey a click, or a stroke through these points of the world, as one Undo step. Or say why not."""
         self._watcher.watch(())
+        if inside and self.new_name:
+            self.start_segment()  # the name was typed without Enter
         editor = self._effect.parameterSetNode()
         try:
             report = Report(self._obey(editor, np.array(points, float), inside))
@@ -63,7 +79,7 @@ class OutliningPresenter:
 
     def rest(self) -> None:
         """While another effect is in use. The marks are kept, since a few strokes of Paint often come in between."""
-        self._area = EditableArea()
+        self._area, self.new_name = EditableArea(), ""
         self._tell(Report())
 
     def forget(self) -> None:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -18,6 +19,12 @@ class OutliningView:
     def __init__(self, presenter: OutliningPresenter, on_drawn: Callable[[], object]) -> None:
         self._presenter, self._on_drawn = presenter, on_drawn
         self._wiring, self._form = Wiring(), Form()
+        self._name = named(qt.QLineEdit(), "outline_name")
+        self._name.placeholderText = _("Type a name and press Enter")
+        self._wiring.on(self._name, "textChanged(QString)", lambda: setattr(presenter, "new_name", self._name.text))
+        self._wiring.on(self._name, "returnPressed()", presenter.start_segment)
+        tip = _("Add a segment of this name and select it. If there is one already, it is selected.")
+        self._form.add("outline_name", _("New segment"), tip, self._name)
         self._selectors = {role: self._add_selector(role) for role in FURTHER_VOLUMES}
         hint, self._report = message_label("outline_hint"), message_label("outline_report")
         hint.text = _(
@@ -37,12 +44,14 @@ class OutliningView:
         volumes, report = self._presenter.further_volumes, self._presenter.report
         self._wiring.drawing = True
         try:
+            if self._name.text != self._presenter.new_name:
+                self._name.text = self._presenter.new_name
             for role, selector in self._selectors.items():
                 if selector.currentNode() is not volumes.get(role):
                     selector.setCurrentNode(volumes.get(role))
         finally:
             self._wiring.drawing = False
-        self._form.show_only(set(volumes))
+        self._form.show_only({"outline_name", *volumes})
         show_message(self._report, report.headline, report.failed)
         self._on_drawn()
 

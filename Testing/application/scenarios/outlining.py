@@ -8,6 +8,8 @@ from vtk.util import numpy_support
 
 from IBSegmentationLib import Outliner
 from IBSegmentationLib.phantom import head_pair
+from Testing import glioma_tutorial
+from Testing.application.hands import Hands
 from Testing.application.mouse import Mouse, drag_through
 from Testing.application.user import segment_editor
 from Testing.panel.helpers import add_segmentation, voxels_in
@@ -15,6 +17,14 @@ from Testing.shapes import place_of
 
 VENTRICLE_RAS = (-9, -4, 14)
 TUMOUR, VENTRICLE = (45, 60, 57), (45, 45, 37)
+
+
+def check_tutorial_outlining(user):
+    glioma_tutorial.on_the_sample(user, Hands)
+
+
+def check_tutorial_outlining_code(user):
+    glioma_tutorial.in_the_console(user)
 
 
 def check_outlining_clicks(user):
