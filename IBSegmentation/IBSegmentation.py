@@ -20,7 +20,12 @@ if (_CHECKOUT / "IBSegmentationLib").is_dir() and str(_CHECKOUT) not in sys.path
     sys.path.append(str(_CHECKOUT))
 
 _BEFORE_THE_DATA_MODULE = 100.0  # an observer's priority
-_SAMPLES = {"IBPhantom": "add_phantom", "IBGlioma": "add_glioma", "IBResection": "add_resection"}
+_SAMPLES = {
+    "IBPhantom": "add_phantom",
+    "IBGlioma": "add_glioma",
+    "IBOperation": "add_operation",
+    "IBResection": "add_resection",
+}
 
 
 class IBSegmentation(ScriptedLoadableModule):
@@ -31,9 +36,9 @@ class IBSegmentation(ScriptedLoadableModule):
         parent.dependencies = ["Segmentations", "Plots", "Tables", "SampleData"]
         parent.contributors = ["The IBSegmentation contributors"]
         parent.helpText = _(
-            "Divides a volume into regions or tissue classes with no training and no seeds, keeping as much mutual "
-            "information as it can. A second scan of the same patient can guide the classes. "
-            "Choose a task and a volume, press Preview, drag the slider, then press Apply."
+            "Measures the tissues of an MR head or a CT, updates a plan during brain surgery, and divides any volume "
+            "into regions or classes, with no training. Choose a task and a scan, and press the button. "
+            "To outline one structure by clicks, use the effect IB Segmentation in the Segment Editor."
         )
         parent.acknowledgementText = _(
             "The information bottleneck methods are those of Rigau et al. (2004) and Bardera et al. (2009)."

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-# Voxels were left out; an input was resampled, converted or corrected; a choice was made for the user; or the result
-# may be wrong, or could not be checked.
-Kind = Literal["excluded", "adapted", "chosen", "doubt"]
+# Voxels were left out; an input was resampled, converted or corrected; a choice was made for the user; earlier work
+# was kept beside the result; or the result may be wrong, or could not be checked.
+Kind = Literal["excluded", "adapted", "chosen", "kept", "doubt"]
 
 
 class Note(str):

@@ -141,8 +141,9 @@ SETTINGS = {
         Setting("classes", "Classes", "How many classes to make.",
                 int, _CLASS_METHODS, minimum=1, maximum=MAX_BINS, none_means="automatic", paired_in=("co-cluster",),
                 expert=False),
-        Setting("mir", "Information kept (MIR)",
-                "Make the fewest segments that keep this share of the mutual information.",
+        Setting("mir", "MIR threshold",
+                "Make the fewest segments that keep this share of the mutual information. A higher share gives more "
+                "segments, not better ones.",
                 float, _ALL, minimum=0, maximum=1, none_means="not used", expert=False),
         Setting("refine", "Refine",
                 "Decide each voxel from its neighbours and the control too. Off gives raw intervals or boxes.",

@@ -7,9 +7,9 @@ import numpy as np
 import slicer
 
 from IBSegmentationLib.metrics import dice
-from IBSegmentationLib.phantom import head_pair
+from IBSegmentationLib.phantom import head_operation, head_pair
 from Testing import CHECKOUT
-from Testing.panel.helpers import add_segmentation, labels_in, output_of, settle, voxels_in
+from Testing.panel.helpers import add_segmentation, labels_in, last_segmentation, output_of, segments_in, voxels_in
 
 DOCS = CHECKOUT / "docs"
 TUMOUR_RAS = (30, 24, 14)
@@ -25,9 +25,19 @@ def run(page):
     return names
 
 
+def named_tissues(user):
+    user.load_sample("IBPhantom")
+    assert (user.reads("method"), user.reads("volume")) == ("Tissues of a head or a body", "Phantom T1")
+    user.apply()
+    found = segments_in(output_of(user), output_of(user, "volume"))
+    assert dice(found["Grey matter"], head_pair().labels == 2) > 0.9
+    assert dice(found["White matter"], head_pair().labels == 3) > 0.9
+
+
 def tissue_classes(user):
     user.load_sample("IBPhantom")
-    assert (user.reads("method"), user.reads("volume")) == ("Tissue classes of one volume", "Phantom T1")
+    user.choose("method", "histogram")
+    assert user.reads("volume") == "Phantom T1"
     user.press("preview")
     user.drag("count_slider", 6, 4)
     user.click("copy")
@@ -52,37 +62,30 @@ def picking_the_tumour(user):
     assert dice(voxels_in(segmentation, tumour, volume), head_pair().labels == 4) > 0.95
 
 
-def previewing_the_resection(user):
-    user.load_sample("IBResection")
-    user.choose("method", "intraoperative")
-    user.choose("control", slicer.util.getNode("Preoperative T2"))
-    settle(user)
-    assert "look misaligned" in user.reads("overlap")
-    user.press("align")
-    user.press("preview")
-    user.drag("count_slider", 4)
-    settle(user)
-
-
 def intraoperative_panel(user):
-    previewing_the_resection(user)
+    user.load_sample("IBOperation")
+    user.choose("method", "update-plan")
+    assert user.reads("volume") == "Phantom intraoperative"
+    user.choose("preoperative", slicer.util.getNode("Phantom preoperative"))
+    user.choose("plan", slicer.util.getNode("Phantom plan"))
+    assert user.reads("tumour") == "Tumour"
     user.apply()
-    _check_the_cavity(output_of(user), output_of(user, "volume"))
+    assert "Extent of resection" in user.reads("report"), user.reads("report") + user.reads("doubts")
+    _check_the_update(last_segmentation())
 
 
 def intraoperative_code(user):
-    user.load_sample("IBResection")
-    names = run("tutorial-intraoperative")
-    _check_the_cavity(names["result"].segmentation, names["new"])
+    user.load_sample("IBOperation")
+    update = run("tutorial-intraoperative")["update"]
+    assert abs(update.extent_of_resection - head_operation().extent_of_resection) < 0.05
+    _check_the_update(update.segmentation)
 
 
-def _check_the_cavity(segmentation, volume):
-    from IBSegmentationPanel.samples import cavity
-
-    removed = cavity(head_pair())
-    fluid, *_, changed = segmentation.GetSegmentation().GetSegmentIDs()
-    assert np.mean(voxels_in(segmentation, fluid, volume)[removed]) > 0.95
-    assert dice(voxels_in(segmentation, changed, volume), removed) > 0.7
+def _check_the_update(segmentation):
+    found, truth = segments_in(segmentation, slicer.util.getNode("Phantom intraoperative")), head_operation()
+    assert dice(found["Cavity"], truth.cavity) > 0.85
+    assert dice(found["Residual tumour"], truth.labels == 1) > 0.75
+    assert dice(found["Ventricles"], truth.labels == 2) > 0.9
 
 
 def console(user):
@@ -95,4 +98,4 @@ def console(user):
     np.testing.assert_array_equal(names["parts"].labels > 0, names["result"].labels == 3)
 
 
-TUTORIALS = (tissue_classes, picking_the_tumour, intraoperative_panel, intraoperative_code, console)
+TUTORIALS = (named_tissues, tissue_classes, picking_the_tumour, intraoperative_panel, intraoperative_code, console)

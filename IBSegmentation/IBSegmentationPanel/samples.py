@@ -7,8 +7,10 @@ import numpy as np
 import slicer
 from scipy.spatial.transform import Rotation
 
-from IBSegmentationLib.phantom import HeadPair, head_pair
+from IBSegmentationLib.nodes import write_labels
+from IBSegmentationLib.phantom import HeadPair, head_operation, head_pair
 from IBSegmentationLib.volumes import Volume
+from IBSegmentationLib.volumes.segments import Segment
 
 from .glioma import glioma
 
@@ -24,6 +26,13 @@ def add_phantom(size: int = 96) -> list[Any]:
 def add_glioma(size: int = 96) -> list[Any]:
     """A FLAIR-like and a T1-like scan of a tumour with oedema, an enhancing rim and necrosis."""
     return _add(*glioma(size).scans)
+
+
+def add_operation(size: int = 96) -> list[Any]:
+    """A scan after a resection with brain shift, the preoperative scan, and a plan drawn on that."""
+    operation = head_operation(size)
+    new, preoperative = _add(operation.new, operation.preoperative)
+    return [new, preoperative, add_plan(operation.plan, preoperative)]
 
 
 def add_resection(size: int = 96) -> list[Any]:
@@ -48,10 +57,24 @@ def cavity(head: HeadPair) -> np.ndarray:
     return tissue & (np.linalg.norm(ras - _CAVITY_RAS, axis=-1) < _CAVITY_RADIUS_MM)
 
 
+def add_scan(scan: Volume) -> Any:
+    return slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras, slicer.mrmlScene.GenerateUniqueName(scan.name))
+
+
+def add_plan(plan: Volume, scan: Any) -> Any:
+    """A segmentation with the categories of `plan`, which lies on the grid of the node `scan`."""
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", slicer.mrmlScene.GenerateUniqueName(plan.name))
+    segments = [
+        Segment(each.name, label, each.name, each.colour, {}) for label, each in (plan.categories or {}).items()
+    ]
+    write_labels(node, plan.voxels, scan, segments)
+    node.CreateDefaultDisplayNodes()
+    return node
+
+
 def _add(*scans: Volume) -> list[Any]:
     """Add the scans to the scene, and show the first."""
-    name = slicer.mrmlScene.GenerateUniqueName
-    volumes = [slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras, name(scan.name)) for scan in scans]
+    volumes = list(map(add_scan, scans))
     application = slicer.app.applicationLogic()
     application.GetSelectionNode().SetActiveVolumeID(volumes[0].GetID())
     application.PropagateVolumeSelection()

@@ -1,16 +1,18 @@
 """A run's inputs, copied out of the scene so that it can compute on any thread."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import InputError
 from ..image.masks import Mask
 from ..jobs.segmenting import Outcome, listed, segment_volumes
-from ..progress import Callback
+from ..jobs.tissues import find_volume_mask
+from ..progress import Callback, Progress
 from ..registration import AlignmentCheck, worst_alignment
 from ..settings import ANATOMIES, method_named, resolve
 from ..volumes import Volume
+from ..volumes.resampling import resample
 from .geometry import detached
 from .inputs import Input, channels_of, check_is_one_image, volume_input
 from .outlines import categories_input, is_outline, mask_input
@@ -45,6 +47,12 @@ class Job(Snapshot):
     controls: tuple[Input, ...]
     mask: Mask
     settings: dict[str, Any]
+    # Narrows a `mask` that has yet to be found.
+    area: Volume | None = None
+
+    def inside(self, area: Volume) -> "Job":
+        """The job, limited to the true voxels of `area`. Its mask must be None or an anatomy."""
+        return replace(self, mask=detached(area)) if self.mask is None else replace(self, area=detached(area))
 
     @property
     def volumes(self) -> tuple[Input, ...]:
@@ -62,17 +70,24 @@ class Job(Snapshot):
     def run(self, progress: Callback | None = None) -> tuple[Outcome, ...]:
         """Compute. `progress` gets a fraction and a stage; raising from it cancels."""
         image, control = self.image_channels, self.control_channels
-        return segment_volumes(self.method, image, control, self.mask, progress=progress, **self.settings)
+        mask = self._narrowed_mask(progress)
+        return segment_volumes(self.method, image, control, mask, progress=progress, **self.settings)
 
     def reapply(self, outcome: Outcome, progress: Callback | None = None) -> Outcome:
         """An earlier outcome's classes on this job's image, without fitting again."""
-        return outcome.apply(self.image_channels, self.control_channels, self.mask, progress=progress)
+        return outcome.apply(self.image_channels, self.control_channels, self._narrowed_mask(progress), progress)
 
     def check_alignment(self) -> AlignmentCheck | None:
         """`registration.check_alignment` for the control that lines up worst; None without a control."""
         image = channels_of(self.images[0].copy)[0]
         controls = [channels_of(control.copy)[0] for control in self.controls]
         return worst_alignment(image, controls) if controls else None
+
+    def _narrowed_mask(self, progress: Callback | None) -> Mask:
+        if self.area is None or not isinstance(self.mask, str):
+            return self.mask
+        found = find_volume_mask(self.image_channels[0], self.mask, progress=Progress(progress).part(0, 0))
+        return replace(found, voxels=found.voxels & (resample(self.area, found, nearest=True, outside=0) != 0))
 
 
 def _channels(inputs: Sequence[Input]) -> list[Volume]:

@@ -41,7 +41,7 @@ class LabelmapOutput:
             image = vtk.vtkImageData()
             image.DeepCopy(self._image)
             _set_contents(kept, image, self._ijk_to_ras, self._transform_id, self._table)
-            notes.append(Note(f'What "{self.node.GetName()}" held is kept in "{kept.GetName()}".', "chosen"))
+            notes.append(Note(f'What "{self.node.GetName()}" held is kept in "{kept.GetName()}".', "kept"))
 
         image = fill(vtk.vtkImageData(), labels, volume.GetImageData().GetExtent())
         ijk_to_ras = vtk.vtkMatrix4x4()

@@ -18,6 +18,10 @@ from .geometry import Node, fill, voxels_of
 LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
 SURFACE = slicer.vtkSegmentationConverter.GetClosedSurfaceRepresentationName()
 
+_METHOD = f"{TAG_PREFIX}method"
+# The named tissues that lie round the brain, or round the bones and lungs.
+_COVERING_TISSUES = ("Fluid", "Fat", "Soft tissue")
+
 # `vtkSegment`s by ID, in the order of Slicer's list.
 Segments = dict[str, Any]
 
@@ -88,7 +92,7 @@ def set_segments(node: Node, wanted: Segments) -> None:
     """Make `wanted` the node's segments. An ID that stays keeps its display settings, and no layer is written to."""
     segmentation = node.GetSegmentation()
     present = segments_of(node)
-    present_surroundings = any(segment.HasTag(SURROUNDS) for segment in present.values())
+    had_covers = any(map(_covers_others, present.values()))
     with modifying(node):
         had_surfaces = segmentation.ContainsRepresentation(SURFACE)
         segmentation.SetSourceRepresentationName(LABELMAP)
@@ -106,25 +110,32 @@ def set_segments(node: Node, wanted: Segments) -> None:
         # Slicer 5.10 reorders safely only when it is given every ID.
         segmentation.ReorderSegments(list(wanted))
         segmentation.InvokeEvent(slicer.vtkSegmentation.SourceRepresentationModified)
+        if had_covers or any(map(_covers_others, wanted.values())):
+            hide_surroundings(node)
         if had_surfaces and wanted:
             make_surfaces(node)
-        if present_surroundings or any(segment.HasTag(SURROUNDS) for segment in wanted.values()):
-            hide_surroundings(node)
 
 
 def make_surfaces(node: Node) -> None:
-    """Of every segment but those that surround the patient."""
+    """Of every segment but those that `hide_surroundings` has hidden, and the user has left so."""
+    display = node.GetDisplayNode()
     # Slicer converts every segment that has no surface, hidden or not.
-    for segment in segments_of(node).values():
-        if segment.HasTag(SURROUNDS):
+    for key, segment in segments_of(node).items():
+        if _covers_others(segment) and not (display and display.GetSegmentVisibility3D(key)):
             segment.AddRepresentation(SURFACE, vtk.vtkPolyData())
     node.GetSegmentation().CreateRepresentation(SURFACE)
 
 
 def hide_surroundings(node: Node) -> None:
-    """In 3-D, in case one of Slicer's own buttons makes their surfaces."""
+    """In 3-D, hide those of our segments whose surfaces would enclose the others."""
     if display := node.GetDisplayNode():
         with slicer.util.NodeModify(display):
             for key, segment in segments_of(node).items():
-                if segment.HasTag(f"{TAG_PREFIX}method"):
-                    display.SetSegmentVisibility3D(key, not segment.HasTag(SURROUNDS))
+                if segment.HasTag(_METHOD) and display.GetSegmentVisibility3D(key) == _covers_others(segment):
+                    display.SetSegmentVisibility3D(key, not _covers_others(segment))
+
+
+def _covers_others(segment: Any) -> bool:
+    method = vtk.reference("")
+    is_tissue = segment.GetTag(_METHOD, method) and method == "tissues"
+    return bool(segment.HasTag(SURROUNDS) or (is_tissue and segment.GetName() in _COVERING_TISSUES))

@@ -40,9 +40,20 @@ class Plan:
             raise InputError(f'The plan "{self.node.GetName()}" has changed or moved since it was read. Run it again.')
 
 
+def segment_names(plan: Node) -> dict[str, str]:
+    """What `tumour` may be: a segmentation's IDs, or a labelmap's values as text, each with its name."""
+    if not is_a(plan, LABELMAP_NODE):
+        return {key: segment.GetName() for key, segment in segments_of(plan).items()}
+    return {key: outline.category.name for key, outline in _labelmap_outlines(plan).items()}
+
+
+def _labelmap_outlines(node: Node) -> dict[str, Outline]:
+    labels = replace(read_voxels(node, "plan"), categories=named_labels(node))
+    return {str(value): outline for value, outline in labelmap_outlines(labels).items()}
+
+
 def _read(node: Node, scan: Volume) -> dict[str, Outline]:
     check_in_scene(node, "plan")
     if is_a(node, LABELMAP_NODE):
-        labels = replace(read_voxels(node, "plan"), categories=named_labels(node))
-        return {str(value): outline for value, outline in labelmap_outlines(labels).items()}
+        return _labelmap_outlines(node)
     return read_outlines(node, tuple(segments_of(node)), scan, "plan")

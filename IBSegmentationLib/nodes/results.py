@@ -14,7 +14,7 @@ from ..notes import Note
 from ..progress import Callback
 from ..result import Result
 from ..settings import METHODS
-from ..volumes.segments import MAX_SEGMENTS, SURROUNDS, Segment
+from ..volumes.segments import MAX_SEGMENTS, Segment
 from .geometry import Node
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, check_in_scene, is_a
 from .jobs import Job, prepare, read_job
@@ -229,8 +229,8 @@ def _write(
     if isinstance(output, SegmentationOutput):
         input_ids = [key for each in read_from_node for key in each.segment_ids]
         notes += output.write([(result.labels, outcome.segments)], volume.node, overwrite, input_ids)
-        node.CreateDefaultDisplayNodes()
-        if any(SURROUNDS in each.tags for each in outcome.segments):
+        if node.GetDisplayNode() is None:
+            node.CreateDefaultDisplayNodes()
             hide_surroundings(node)
     else:
         notes += output.write(result.labels, volume.node, outcome.segments, provenance(result), bool(read_from_node))

@@ -160,7 +160,7 @@ def _set_apart(segments: list[Any], new_names: set[str]) -> list[Note]:
             segment.SetName(f"{segment.GetName()} (kept)")
     names = [f'"{segment.GetName()}"' for segment in segments]
     listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    return [Note(f"Kept from an earlier run, beside the new segments: {listed}.", "chosen")] if names else []
+    return [Note(f"Kept from an earlier run, beside the new segments: {listed}.", "kept")] if names else []
 
 
 def _unused(segment_id: str, taken: Collection[str]) -> str:

@@ -82,7 +82,11 @@ def main():
             return obstacle
         started = time.perf_counter()
         user.apply()
-        print(user.reads("report"), user.reads("notes"), f"{time.perf_counter() - started:.1f} s", sep="\n")
+        print(
+            *filter(None, map(user.reads, ("report", "doubts", "notes"))),
+            f"{time.perf_counter() - started:.1f} s",
+            sep="\n",
+        )
         screenshot(user, arguments)
         failed = user.find("output").currentNode() is None
         user.module.destroy_widget()

@@ -137,6 +137,9 @@ class qSlicerApplication(QtCore.QObject):
     def applicationLogic(self):
         return self._logic
 
+    def layoutManager(self):
+        return None
+
     def moduleManager(self):
         return self._manager
 

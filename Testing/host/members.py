@@ -85,7 +85,8 @@ QT_CLASSES = {
         signals="valueChanged(int)",
     ),
     "QSlider": Members("QAbstractSlider"),
-    "QTableView": Members("QWidget", methods="resizeColumnsToContents()"),
+    "QTableView": Members("QWidget", methods="resizeColumnsToContents() verticalHeader()"),
+    "QHeaderView": Members("QWidget", properties="defaultSectionSize:int"),
     "QIcon": Members(None, seen_in="Base/Python/slicer/ScriptedLoadableModule.py"),
     "QClipboard": Members(
         "QObject", methods="setText(QString)", seen_in="Base/Python/slicer/ScriptedLoadableModule.py"
@@ -153,7 +154,9 @@ SLICER_CLASSES = {
     ),
     "qSlicerModuleManager": Members("QObject", methods="module(QString)"),
     "qSlicerApplication": Members(
-        "QApplication", methods="applicationLogic() moduleManager() processEvents()", signals="startupCompleted()"
+        "QApplication",
+        methods="applicationLogic() layoutManager() moduleManager() processEvents()",
+        signals="startupCompleted()",
     ),
 }
 

@@ -22,9 +22,11 @@ def qt(scene, monkeypatch):  # noqa: F811
 
 @pytest.fixture
 def user(qt):
-    """A user who has just opened the module in an empty scene."""
+    """A user who has opened the module in an empty scene, and chosen to make classes of one volume."""
     module = load_module()
-    yield User(module)
+    user = User(module)
+    user.choose("method", "histogram")
+    yield user
     module.destroy_widget()
 
 

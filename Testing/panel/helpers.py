@@ -21,6 +21,18 @@ def labels_in(output, volume):
     return labels
 
 
+def segments_in(output, volume):
+    """Each segment's voxels by its name."""
+    segmentation = output.GetSegmentation()
+    return {
+        segmentation.GetSegment(key).GetName(): voxels_in(output, key, volume) for key in segmentation.GetSegmentIDs()
+    }
+
+
+def last_segmentation():
+    return slicer.util.getNodesByClass("vtkMRMLSegmentationNode")[-1]
+
+
 def add_segmentation(volume, **segments):
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Drawn")
     node.CreateDefaultDisplayNodes()

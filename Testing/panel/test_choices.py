@@ -14,15 +14,18 @@ def reopened(user):
 
 
 def test_methods_are_named_by_task(user):
-    assert user.options("method") == [*(method.task for method in METHODS.values()), "Intraoperative from preoperative"]
+    jobs = ["Tissues of a head or a body", "Update a plan during surgery"]
+    assert user.options("method") == [*jobs, *(method.task for method in METHODS.values())]
     user.choose("method", "co-cluster")
     assert "Co-clustering" in user.find("method").toolTip()
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_only_the_controls_of_the_method_show_and_expert_ones_are_folded(user, method):
+    from IBSegmentationPanel.views.controls import is_check_box
+
     def shown():
-        return {name for name, s in SETTINGS.items() if user.sees(name if s.kind is bool else f"{name}_mode")}
+        return {name for name, s in SETTINGS.items() if user.sees(name if is_check_box(s) else f"{name}_mode")}
 
     user.choose("method", method)
     assert user.sees("control") == METHODS[method].needs_control
@@ -153,4 +156,6 @@ def test_a_scene_from_another_version_still_opens(user):
     node = slicer.util.getModuleWidget("IBSegmentation").logic.getParameterNode()
     node.SetParameter("method", "unheard-of")
     node.SetParameter("settings.histogram", '{"unheard_of": 1, "bins": -4, "classes": 3}')
+    assert user.reads("method") == "Tissues of a head or a body"
+    user.choose("method", "histogram")
     assert (settings_in_scene(), user.reads("classes")) == ({"classes": 3}, "3")

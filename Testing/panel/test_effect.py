@@ -68,7 +68,8 @@ def test_the_effect_loads_beside_the_panel_without_replacing_a_package(editing):
     assert not editing.editor.icon.isNull()
     assert "<br>." in editing.editor.help_text
     assert hasattr(sys.modules["IBSegmentationPanel"], "__path__")
-    assert editing.user.options("method") == ["Outline one structure", *(method.task for method in METHODS.values())]
+    jobs = ["Outline one structure", "Tissues of a head or a body"]
+    assert editing.user.options("method") == [*jobs, *(method.task for method in METHODS.values())]
     editing.user.choose("method", "split-merge")
     assert slicer.util.getModuleWidget("IBSegmentation").presenter.choices.task == "histogram"
 

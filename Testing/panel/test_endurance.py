@@ -38,7 +38,9 @@ def test_quitting_in_the_middle_of_things_removes_every_observer(guided, head, s
 
 def work_the_panel(user):
     volume, control = sample_volumes()
-    user.choose("method", "intraoperative")
+    user.choose("method", "one-sided")
+    user.choose("overlay", "change")
+    user.click("change_segment")
     user.choose("control", control)
     user.choose("mask", add_segmentation(volume, all=slicer.util.arrayFromVolume(volume) > 0))
     user.choose("plot", "joint")
@@ -50,6 +52,17 @@ def work_the_panel(user):
     user.apply()
     user.click("undo")
     user.drag("count_slider", 5)
+
+
+def work_the_update(user):
+    from IBSegmentationPanel.samples import add_operation
+
+    _, preoperative, plan = add_operation(48)
+    user.choose("method", "update-plan")
+    user.choose("preoperative", preoperative)
+    user.choose("plan", plan)
+    user.apply()
+    user.click("compare")
 
 
 def work_the_effect(user):
@@ -81,7 +94,9 @@ def sample_volumes():
     return [slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras) for scan in (pair.image, pair.control)]
 
 
-@pytest.mark.parametrize("work", [work_the_panel, work_the_effect, work_the_outliner, work_the_self_test])
+@pytest.mark.parametrize(
+    "work", [work_the_panel, work_the_update, work_the_effect, work_the_outliner, work_the_self_test]
+)
 def test_closing_the_scene_frees_all_its_data_while_the_module_stays_open(window, user, scene, work):
     added = []
 
@@ -97,7 +112,9 @@ def test_closing_the_scene_frees_all_its_data_while_the_module_stays_open(window
     settle(user)
     gc.collect()
     held = [node.GetName() for each in added if (node := each.Get())]
-    copies = [each for each in gc.get_objects() if isinstance(each, nodes.Job | nodes.RegistrationJob)]
+    copies = [
+        each for each in gc.get_objects() if isinstance(each, nodes.Job | nodes.RegistrationJob | nodes.UpdateJob)
+    ]
     if editor:
         editor.destroy_widget()
     assert added and not held

@@ -55,7 +55,8 @@ def test_an_added_column_survives_undo_and_apply(guided):
     assert "undoing would lose that" in guided.reads("report")
     assert output_of(guided).GetSegmentation().GetNumberOfSegments() == 3
 
-    apply(guided, 4)
+    guided.type("count_box", 4)
+    guided.apply()
     assert (table.GetName(), table.GetNumberOfRows(), table.GetCellText(1, 5)) == (f"{name} (kept)", 3, "oedema")
     assert table.GetScene() is not None
     assert companion(guided, "table").GetNumberOfRows() == 4

@@ -33,7 +33,7 @@ def test_the_curve_marks_the_chosen_and_the_suggested_count(window, guided, head
     guided.drag("count_slider", 7)
     guided.wait()
     result, series = library_result(head), plotted()
-    counts, mir = series["Information kept (MIR)"]
+    counts, mir = series["MIR"]
     np.testing.assert_allclose(mir, 100 * result.curve.mir[counts.astype(int) - 1])
     np.testing.assert_allclose(series["Efficiency"][1], 100 * result.curve.efficiency[: len(counts)])
     assert (set(series["Chosen"][0]), set(series["Suggested"][0])) == ({7}, {result.suggested})

@@ -348,17 +348,26 @@ def test_undo_refuses_to_lose_an_edit(user, head):
     user.click("undo")
     assert "would lose" in user.reads("report")
     assert output.GetSegmentation().GetNthSegment(0).GetName() == "Fluid"
+    assert user.sees("count_slider"), "the fit is still there"
 
 
-def test_too_many_regions_to_preview_still_apply_as_a_labelmap(user, head):
+def test_many_regions_are_previewed_and_applied_as_a_labelmap(window, user, head):
     user.choose("method", "split-merge")
     user.click("refine")
     set_number(user, "regions", 1200)
     user.press("preview")
     assert preview_node() is None
-    assert "Too many to preview" in user.reads("report")
+    colours = slicer.util.array(window.layers.GetLabelVolumeID()).copy()
+    user.type("count_box", 5)
+    user.wait()
+    assert preview_node().GetSegmentation().GetNumberOfSegments() == 5
+    assert not slicer.util.getNodesByClass("vtkMRMLLabelMapVolumeNode")
+    user.type("count_box", 1200)
     user.apply()
-    assert slicer.util.arrayFromVolume(output_of(user)).max() == 1200
+    labels = slicer.util.arrayFromVolume(output_of(user)).astype(int)
+    assert labels.max() == 1200
+    equal(colours, np.where(labels, (labels - 1) % 255 + 1, 0))
+    assert slicer.util.getNodesByClass("vtkMRMLLabelMapVolumeNode") == [output_of(user)]
 
 
 def test_a_change_after_apply_drops_the_fit_and_keeps_the_report(user, head):

@@ -9,6 +9,7 @@ import slicer
 from PySide6 import QtCore
 
 from IBSegmentationLib import nodes
+from IBSegmentationLib.notes import Note
 from IBSegmentationLib.settings import METHODS
 from Testing.host.application import ModulePanel
 from Testing.host.scene import recorded_faults
@@ -42,8 +43,12 @@ def test_apply_gives_what_the_console_gives(user, head, method):
         np.testing.assert_array_equal(labels, labels_in(result.segmentation, volume))
         assert labels.max() == 3
         assert result.notes
-        assert all(note in user.reads("notes") for note in result.notes)
-    assert "3 segments" in user.reads("report")
+        for note in result.notes:
+            assert note in user.find("doubts" if note.kind == "doubt" else "details").text()
+    assert user.reads("report").endswith(": 3 segments.")
+    assert not user.sees("details")
+    user.click("folded")
+    assert "not whether they are right" in user.reads("details")
 
 
 def test_the_slice_views_show_the_first_volume_and_its_result_alone(user, head, scene):
@@ -209,7 +214,7 @@ def test_names_stay_plain_text(user, head):
     head.volume.SetName("<b>Müller</b> {0} 脑")
     user.apply()
     assert "<b>Müller</b> {0} 脑" in user.reads("report")
-    for name in ("status", "report", "notes"):
+    for name in ("status", "report", "doubts", "notes", "details"):
         assert user.find(name).textFormat() == QtCore.Qt.TextFormat.PlainText
 
 
@@ -222,7 +227,7 @@ def test_the_self_test_passes_and_restores_the_users_scene(user, head):
     user.choose("output", None)
     before = node_ids()
     user.module.source.IBSegmentationTest().runTest()
-    assert user.reads("report").startswith("The self-test passed: 4 tissues")
+    assert user.reads("report").startswith("The self-test passed")
     assert node_ids() == before
     assert output.GetDisplayVisibility()
     assert (user.reads("volume"), user.reads("regions"), output_of(user)) == ("Phantom T2", "7", None)
@@ -252,7 +257,7 @@ def test_long_notes_do_not_crush_the_rows_of_a_module_that_is_opened_again(user,
         user.module.reload_widget()
     heights = []
     for count in (0, 12, 1):
-        presenter().report = Report("Done.", ("A long note. " * 30,) * count)
+        presenter().report = Report("Done.", tuple(Note(f"Long note {n}. " * 30, "kept") for n in range(count)))
         presenter().on_change()
         for _ in range(10):
             notes = user.find("notes")

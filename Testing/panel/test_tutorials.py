@@ -34,7 +34,8 @@ class TutorialUser(User):
 
 
 @pytest.mark.parametrize("follow", TUTORIALS)
-def test_tutorial(user, follow):
+def test_tutorial(user, scene, follow):
+    scene.Clear(0)
     user.window.exit()
     follow(TutorialUser(user.module))
 

@@ -60,10 +60,10 @@ def table_of(outcome: Outcome, segments: list[Segment]) -> dict[str, list[Any]]:
 
     return {
         _("Segment"): [segment.name for segment in segments],
+        _("Volume (mL)"): rounded(statistics.voxels * outcome.volume.voxel_millilitres, 4),
         _("Lowest"): rounded(statistics.minimum, 6),
         _("Highest"): rounded(statistics.maximum, 6),
         _("Mean"): rounded(statistics.mean, 4),
-        _("Volume (mL)"): rounded(statistics.voxels * outcome.volume.voxel_millilitres, 4),
     }
 
 
@@ -73,12 +73,12 @@ def _curve(fit: Exploration, curve: Curve, cut: Candidate) -> Chart:
     # Slicer's legend is opaque and always at the top right, where the curve would run.
     y_range = (0.0, 1.35 * max(mir.max(), efficiency.max(), 1))
     series = [
-        Series(_("Information kept (MIR)"), counts, mir, _BLUE),
+        Series(_("MIR"), counts, mir, _BLUE),
         Series(_("Efficiency"), counts, efficiency, _GREY),
         Series(_("Chosen"), *_lines([cut.count], y_range), _ORANGE),
         Series(_("Suggested"), *_lines([fit.suggested], y_range), _GREEN, "dashes"),
     ]
-    return Chart(_("Information kept"), _("Segments"), _("Per cent"), (0, counts[-1] + 1), y_range, series)
+    return Chart(_("MIR for each count"), _("Segments"), _("Per cent"), (0, counts[-1] + 1), y_range, series)
 
 
 def _histogram(result: Result, edges: np.ndarray) -> Chart:

@@ -5,7 +5,8 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
+from IBSegmentationLib.notes import Note
+from IBSegmentationLib.settings import METHODS
 
 from .exploration import Candidate
 
@@ -15,22 +16,46 @@ class Report:
     """How things stand after the last action, in plain text."""
 
     headline: str = ""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     failed: bool = False
+
+    @property
+    def doubts(self) -> list[str]:
+        return self._of_kinds("doubt")
+
+    @property
+    def kept(self) -> list[str]:
+        """What has become of the user's earlier work."""
+        return self._of_kinds("kept")
+
+    @property
+    def details(self) -> list[str]:
+        """All that needs no attention."""
+        return self._of_kinds("excluded", "adapted", "chosen")
+
+    def _of_kinds(self, *kinds: str) -> list[str]:
+        return list(dict.fromkeys(note for note in self.notes if note.kind in kinds))
 
 
 def preview_report(cut: Candidate, last: Report) -> Report:
     """While a slider is dragged the notes stay as they were, so that the panel does not jump."""
-    name = _("Too many to preview") if cut.result.count > MAX_SEGMENTS else _("Preview")
-    notes = [note for outcome in cut.outcomes for note in outcome.result.notes] if cut.final else last.notes
-    return Report(summary(name, cut.result, cut.changed_millilitres), tuple(dict.fromkeys(notes)))
+    notes = last.notes
+    if cut.final:
+        notes = (*(note for outcome in cut.outcomes for note in outcome.result.notes), *information_note(cut.result))
+    return Report(summary(_("Preview"), cut.result, cut.changed_millilitres), notes)
 
 
 def summary(name: str, result: Any, changed_millilitres: float | None = None) -> str:
-    text = _("{name}: {count} segments, which keep {percent} % of the information.").format(
-        name=name, count=result.count, percent=round(100 * result.mir)
-    )
-    return text + change_summary(changed_millilitres)
+    if result.method not in METHODS:
+        texts = {"brain": _("{name}: a brain's {count} tissues."), "body": _("{name}: a body's {count} tissues.")}
+        return texts[result.settings["anatomy"]].format(name=name, count=result.count)
+    text = _("{name}: 1 segment.") if result.count == 1 else _("{name}: {count} segments.")
+    return text.format(name=name, count=result.count) + change_summary(changed_millilitres)
+
+
+def information_note(result: Any) -> tuple[Note, ...]:
+    text = _("The MIR is {percent} %. It says how fine the segments are, and not whether they are right.")
+    return (Note(text.format(percent=round(100 * result.mir)), "chosen"),) if result.method in METHODS else ()
 
 
 def change_summary(millilitres: float | None) -> str:

@@ -10,6 +10,7 @@ from IBSegmentationLib.notes import Note
 
 from ..fitting.charts import table_of
 from ..fitting.exploration import Candidate
+from .aiming import aim_cameras
 from .borrowing import Loans, remove, slice_views
 from .companions import Companions, companion_of
 from .plots import fill_table
@@ -44,7 +45,7 @@ class Applied:
         if self.outputs[0].IsA("vtkMRMLSegmentationNode"):
             self.results[0].add_change_segment()
         else:
-            self.notes.append(Note(_("A labelmap cannot hold the change as an overlapping segment.")))
+            self.notes.append(Note(_("A labelmap cannot hold the change as an overlapping segment."), "doubt"))
 
     def show(self, covered: list[Any], overlay: str, in_3d: bool) -> None:
         """Put the first result over its volume in the views, and hide what would cover it."""
@@ -58,16 +59,19 @@ class Applied:
         for node in dict.fromkeys([*self.outputs[1:], *covered]):
             if node is not output and hide(node, self._loans):
                 note = _("{name} is hidden, as it would cover the result. Show it in the Data module.")
-                self.notes.append(Note(note.format(name=node.GetName())))
+                self.notes.append(Note(note.format(name=node.GetName()), "kept"))
         self._show_map(overlay)
         if in_3d:
             show_in_3d(output, True)
+            aim_cameras()
 
-    def undo(self) -> None:
-        """Raises `InputError`, and changes nothing, if that would lose the user's edits."""
+    def check_undo(self) -> None:
+        """Raises `InputError` if undoing would lose the user's edits."""
         for result in self.results:
             result.check_undo()
         self._companions.check_undo()
+
+    def undo(self) -> None:
         for result in self.results:
             result.undo()
         self._companions.undo(self._loans)

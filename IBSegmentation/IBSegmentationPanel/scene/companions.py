@@ -77,7 +77,7 @@ class Companions:
         if name.startswith(output.GetName()):  # or it would pass for the new result's
             self._way_back.callback(node.SetName, name)
             node.SetName(slicer.mrmlScene.GenerateUniqueName(_("{name} (kept)").format(name=name)))
-        self._notes.append(Note(_('Kept from an earlier run: "{name}".').format(name=node.GetName()), "chosen"))
+        self._notes.append(Note(_('Kept from an earlier run: "{name}".').format(name=node.GetName()), "kept"))
         return None
 
     def _detach(self, output: Any, kind: str, node: Any) -> None:

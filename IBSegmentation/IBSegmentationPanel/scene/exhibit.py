@@ -5,8 +5,6 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
-
 from ..fitting.charts import chart_of, table_of
 from ..fitting.exploration import Candidate, Exploration
 from .borrowing import add_temporary, remove
@@ -41,10 +39,7 @@ class Exhibit:
             self._plot.show(chart_of(wishes.plot, fit, cut))
         if not wishes.previewing:
             return False
-        if cut.result.count > MAX_SEGMENTS:
-            self.preview.remove()
-        else:
-            self.preview.show(cut, fit.job.volumes[0].node, wishes.covered, wishes.overlay, wishes.in_3d)
+        self.preview.show(cut, fit.job.volumes[0].node, wishes.covered, wishes.overlay, wishes.in_3d)
         if cut.final:
             self.table = self.table or add_temporary("vtkMRMLTableNode", _("Preview segments"))
             fill_table(self.table, table_of(cut.outcomes[0], cut.segments))

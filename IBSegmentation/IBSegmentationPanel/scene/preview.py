@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+import slicer
+import vtk
 from slicer.i18n import tr as _
 
 from IBSegmentationLib import nodes
+from IBSegmentationLib.arrays.blocks import look_up
+from IBSegmentationLib.nodes.geometry import fill
 from IBSegmentationLib.nodes.maps import write_map
 from IBSegmentationLib.settings import CHANGED_ABOVE
 
@@ -21,6 +26,10 @@ _MAP_LOOKS = {
     "confidence": ("vtkMRMLColorTableNodeRed", 0.01, 0.9),
 }
 _MAP_OPACITY = 0.7
+_SAME_PLACE_MM = 20
+# Slicer lists and draws each segment on its own, at some milliseconds each. More than these are shown as a labelmap.
+_MOST_SEGMENTS = 100
+_MANY_COLOURS, _COLOUR_COUNT = "vtkMRMLColorTableNodeRandom", 255
 _USUAL_FILL, _FAINT_FILL = 0.4, 0.12
 
 
@@ -39,29 +48,48 @@ class Preview:
 
     def show(self, cut: Candidate, volume: Any, covered: Iterable[Any], overlay: str, in_3d: bool) -> None:
         """`covered` are nodes to hide meanwhile. A raw cut has no surfaces, which would take seconds."""
+        many = cut.result.count > _MOST_SEGMENTS
+        kind = "vtkMRMLLabelMapVolumeNode" if many else "vtkMRMLSegmentationNode"
+        if self.node is not None and not self.node.IsA(kind):
+            self.remove()
         if self.node is None:
-            name = _("{volume} preview").format(volume=volume.GetName())
-            self.node = add_temporary("vtkMRMLSegmentationNode", name)
+            self.node = add_temporary(kind, _("{volume} preview").format(volume=volume.GetName()))
             self._display = self.node.GetDisplayNode()
             show_behind(volume, self._loans)
         for node in covered:
             hide(node, self._loans)
         if cut is not self._cut:
-            self.node.RemoveClosedSurfaceRepresentation()
-            nodes.write_labels(self.node, cut.result.labels, volume, recoloured(cut.segments, self.taken_colours))
+            (self._write_labelmap if many else self._write_segments)(cut, volume)
             self._cut = cut
         show_in_3d(self.node, in_3d and cut.final)
         values = cut.maps.get(overlay)
         if values is not self._map_values:
             self._show_map(values, volume, overlay)
         faint = self.faint or values is not None or (bool(overlay) and not cut.final)
-        self._display.SetOpacity2DFill(_FAINT_FILL if faint else _USUAL_FILL)
+        if not many:
+            self._display.SetOpacity2DFill(_FAINT_FILL if faint else _USUAL_FILL)
 
     def remove(self) -> None:
         self._loans.give_back()
         shown = (self.node, self._display, self._map)
         self.node = self._display = self._cut = self._map = self._map_values = None
         remove(*shown)
+
+    def _write_segments(self, cut: Candidate, volume: Any) -> None:
+        self.node.RemoveClosedSurfaceRepresentation()
+        nodes.write_labels(self.node, cut.result.labels, volume, recoloured(cut.segments, self.taken_colours))
+
+    def _write_labelmap(self, cut: Candidate, volume: Any) -> None:
+        colour_of = np.append(0, np.arange(cut.result.count) % _COLOUR_COUNT + 1).astype(np.uint8)
+        colours = look_up(colour_of, cut.result.labels)
+        self._display.SetAndObserveColorNodeID(_MANY_COLOURS)
+        with slicer.util.NodeModify(self.node):
+            self.node.CopyOrientation(volume)
+            self.node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+            self.node.SetAndObserveImageData(fill(vtk.vtkImageData(), colours, volume.GetImageData().GetExtent()))
+        for view in slice_views():
+            self._loans.set(view, "LabelVolumeID", self.node.GetID())
+            self._loans.set(view, "LabelOpacity", _USUAL_FILL)
 
     def _show_map(self, values: Any, volume: Any, kind: str) -> None:
         self._map_values = values
@@ -76,8 +104,19 @@ class Preview:
 
 
 def show_behind(volume: Any, loans: Loans) -> None:
+    """A view that showed another scan may be looking at another place, and is fitted to this one."""
+    formers = [slicer.mrmlScene.GetNodeByID(view.GetBackgroundVolumeID() or "") for view in slice_views()]
     for view in slice_views():
         loans.set(view, "BackgroundVolumeID", volume.GetID())
+    if not all(former and _same_place(former, volume) for former in formers):
+        slicer.app.applicationLogic().FitSliceToAll()
+
+
+def _same_place(one: Any, other: Any) -> bool:
+    bounds = np.zeros((2, 6))
+    one.GetRASBounds(bounds[0])
+    other.GetRASBounds(bounds[1])
+    return bool(np.allclose(bounds[0], bounds[1], atol=_SAME_PLACE_MM))
 
 
 def show_in_front(map_node: Any, kind: str, loans: Loans) -> None:

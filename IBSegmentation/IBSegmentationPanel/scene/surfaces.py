@@ -1,4 +1,4 @@
-"""Surfaces for the 3-D view, of every segment but those that surround the patient."""
+"""Surfaces for the 3-D view, of every segment but those that would enclose the others."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 import slicer
 
-from IBSegmentationLib.nodes.layers import LABELMAP, SURFACE, hide_surroundings, make_surfaces
+from IBSegmentationLib.nodes.layers import LABELMAP, SURFACE, make_surfaces
 
 # Slicer's surface nets with their own smoothing, which are ten times as quick as its default on the tissues of a head.
 _QUICK_CONVERSION = {"Conversion method": "1", "SurfaceNets smoothing": "1"}
@@ -18,7 +18,6 @@ def show_in_3d(node: Any, shown: bool) -> None:
     if not shown:
         node.RemoveClosedSurfaceRepresentation()
         return
-    hide_surroundings(node)
     segmentation = node.GetSegmentation()
     with slicer.util.NodeModify(node), contextlib.ExitStack() as restoring:
         for name, value in _QUICK_CONVERSION.items():

@@ -6,48 +6,45 @@ from typing import Any
 
 from IBSegmentationLib import InputError
 from IBSegmentationLib.nodes.outlines import is_outline
-from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, STOPS, Method, layered, preset, settings_of
+from IBSegmentationLib.settings import (
+    ANATOMIES,
+    METHODS,
+    PRESETS,
+    SETTINGS,
+    STOPS,
+    Method,
+    layered,
+    preset,
+    settings_of,
+)
 
-# A task is a method, or one-sided clustering under the guidance that an intraoperative scan needs.
-INTRAOPERATIVE = "intraoperative"
-TASKS = METHODS | {INTRAOPERATIVE: METHODS["one-sided"]}
-DEFAULT_TASK = "histogram"
+from .migration import FORMAT_VERSION, migrate
+from .tasks import CHANNELS, NODE_CLASSES, OUTPUT_OF, TASKS, TISSUES, UPDATE, UPDATE_ROLES
 
 DEFAULT_PRESET, NO_PRESET = "(default)", "(custom)"
-
-VOLUMES = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
-LABELS = ["vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"]
-CHANNELS = ("channel_1", "channel_2", "channel_3")
-OUTPUT_OF = {"volume": "output", "control": "control_output"}
-
-# The exact classes of node that can play each role. Most roles are named after the arguments of `nodes.segment`.
-NODE_CLASSES = {
-    "volume": VOLUMES,
-    "control": VOLUMES + LABELS,
-    **dict.fromkeys(CHANNELS, VOLUMES),
-    "mask": [*LABELS, "vtkMRMLMarkupsROINode"],
-    "output": LABELS,
-    "control_output": LABELS,
-}
-
-# Raised when the meaning of a stored choice changes.
-FORMAT_VERSION = 1
 
 
 class Choices:
     """Typed access to the parameter node. Each task remembers its own settings and options."""
 
+    default_task = TISSUES.name
+
     def __init__(self, parameter_node: Any) -> None:
         self.parameter_node = parameter_node
+        migrate(parameter_node)
 
     @property
     def task(self) -> str:
         stored = self.parameter_node.GetParameter("method")
-        return stored if stored in TASKS else DEFAULT_TASK
+        return stored if stored in TASKS else self.default_task
 
     @property
     def method(self) -> Method:
         return TASKS[self.task]
+
+    @property
+    def is_job(self) -> bool:
+        return self.task not in METHODS
 
     def set_task(self, name: str) -> None:
         self._store("method", name)
@@ -58,12 +55,15 @@ class Choices:
     def nodes(self) -> dict[str, Any]:
         """The node, or None, in each role that the task offers."""
         method, control = self.method, self.node("control")
+        if method is UPDATE:
+            return {role: self.node(role) for role in UPDATE_ROLES}
         channels = [role for role in CHANNELS if self.node(role)]
         channels += [role for role in CHANNELS if role not in channels][:1]
         takes_channels = method.takes_channels or (
             method.takes_any_control and control is not None and not is_outline(control)
         )
         offered = {"control": method.needs_control, "control_output": method.labels_control}
+        offered |= {"preoperative": False, "plan": False}
         offered |= {role: takes_channels and role in channels for role in CHANNELS}
         return {role: self.node(role) for role in NODE_CLASSES if offered.get(role, True)}
 
@@ -78,8 +78,14 @@ class Choices:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """The inputs as `nodes.segment` takes them."""
+        """The inputs as the task's function in `nodes` takes them."""
         inputs = self.inputs
+        if self.method is UPDATE:
+            return inputs | ({"tumour": self.tumour} if self.tumour else {})
+        if self.method is TISSUES and self.option("anatomy"):
+            inputs["anatomy"] = self.option("anatomy")
+        if self.mask_anatomy:
+            inputs["mask"] = self.mask_anatomy
         if channels := [inputs.pop(role) for role in CHANNELS if role in inputs]:
             role = "control" if self.method.needs_control else "volume"
             inputs[role] = [inputs.get(role), *channels]
@@ -97,10 +103,27 @@ class Choices:
     @property
     def mask_segment(self) -> str:
         """The ID of the one segment to use as the mask, or "" for the whole mask node."""
-        return self.parameter_node.GetParameter("mask_segment") if self.node("mask") else ""
+        return self.parameter_node.GetParameter("mask_segment") if self.nodes.get("mask") else ""
 
     def set_mask_segment(self, segment_id: str) -> None:
         self._store("mask_segment", segment_id)
+
+    @property
+    def mask_anatomy(self) -> str:
+        """What a method finds for itself as its mask, where no node is the mask; or ""."""
+        stored = self.parameter_node.GetParameter("mask_anatomy")
+        return stored if stored in ANATOMIES and not (self.is_job or self.node("mask")) else ""
+
+    def set_mask_anatomy(self, anatomy: str) -> None:
+        self._store("mask_anatomy", anatomy)
+
+    @property
+    def tumour(self) -> str:
+        """One of the keys of `segment_names` of the plan, or ""."""
+        return self.parameter_node.GetParameter("tumour") if self.node("plan") else ""
+
+    def set_tumour(self, key: str) -> None:
+        self._store("tumour", key)
 
     # The library's settings
 
@@ -162,13 +185,13 @@ class Choices:
     # The panel's own options
 
     def option(self, name: str) -> Any:
-        intraoperative = self.task == INTRAOPERATIVE
         defaults = {
             "preset": DEFAULT_PRESET,
-            "overlay": "change" if intraoperative else "",
-            "change_segment": intraoperative,
+            "overlay": "",
+            "change_segment": False,
             "plot": "",
-            "show_3d": False,
+            "show_3d": self.is_job,
+            "anatomy": "",
             "split_segment": False,
         }
         return self._of_task("options").get(name, defaults[name])

@@ -12,16 +12,17 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from IBSegmentationLib import InputError, nodes
-from IBSegmentationLib.nodes.geometry import array_to_ras, detached, matrix_from, placement, voxels_of
+from IBSegmentationLib.nodes.geometry import array_to_ras, matrix_from, placement, voxels_of
 from IBSegmentationLib.nodes.grids import SegmentEdit, SegmentGrid
 from IBSegmentationLib.nodes.layers import hide_surroundings, segments_of
+from IBSegmentationLib.notes import Note
 from IBSegmentationLib.volumes import Volume
 from IBSegmentationLib.volumes.resampling import resample, same_grid
 from IBSegmentationLib.volumes.segments import MAX_SEGMENTS
 
 from ..fitting.colours import recoloured
 from ..fitting.exploration import Candidate
-from ..fitting.reports import Report, summary
+from ..fitting.reports import Report, information_note, summary
 from ..scene.editor import unmasked, write
 from ..scene.surfaces import surfaces_remade
 from .choices import Choices
@@ -37,6 +38,8 @@ class IBSegmentationEffectLogic(ScriptedLoadableModuleLogic):
 
 class EditorChoices(Choices):
     """The volume is the editor's source volume."""
+
+    default_task = "histogram"
 
     def __init__(self, effect: Any) -> None:
         super().__init__(IBSegmentationEffectLogic().getParameterNode())
@@ -168,7 +171,7 @@ class EffectPresenter(Presenter):
         self._exhibit.preview.taken_colours = self._colours()
         job = super()._prepare()
         everywhere = area.voxels.all() and same_grid(area, job.volumes[0].copy)
-        return job if everywhere else replace(job, mask=detached(area))
+        return job if everywhere else job.inside(area)
 
     def _watched(self) -> list[Any]:
         return [] if self.choices.outlining else [*super()._watched(), self._editor, self._segmentation]
@@ -180,7 +183,7 @@ class EffectPresenter(Presenter):
     def _check_inputs(self, job: nodes.Job) -> None:
         super()._check_inputs(job)
         if self.obstacle() or _digest(self._editable_area()) not in self._areas:
-            raise InputError(_("The editable area has changed. Press Preview to fit again."))
+            raise InputError(_("The editable area has changed. Run it again."))
 
     def _write(self, job: nodes.Job, cut: Candidate) -> None:
         self._check_inputs(job)
@@ -190,9 +193,11 @@ class EffectPresenter(Presenter):
         labels = _on_area(replace(cut.outcomes[0].volume, voxels=cut.result.labels), self._editable_area())
         segmentation, splitting = self._segmentation.GetSegmentation(), self.choices.option("split_segment")
         prefix = f"{self._selected.GetName()}: " if splitting else ""
-        segments, notes = recoloured(cut.segments, self._colours()), list(cut.result.notes)
+        # Named tissues have the same colours in every patient.
+        segments = cut.segments if self.choices.is_job else recoloured(cut.segments, self._colours())
+        notes = [*cut.result.notes, *information_note(cut.result)]
         if segmentation.GetNumberOfSegments():
-            notes.append(_("The segments that were there before are unchanged, and may overlap the new ones."))
+            notes.append(Note(_("The earlier segments are unchanged, and may overlap the new ones."), "kept"))
 
         self._drop()
         self._effect.saveStateForUndo()

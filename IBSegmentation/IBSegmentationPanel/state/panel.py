@@ -1,24 +1,30 @@
-"""What the module's panel adds to the presenter: masks and outputs, Undo, Align, and classes for the next scan."""
+"""What the module's panel adds to the presenter: the plan update, masks and outputs, Undo, Align, and reuse."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
 
-from IBSegmentationLib import nodes
+from IBSegmentationLib import InputError, nodes
 from IBSegmentationLib.jobs.segmenting import Outcome
 from IBSegmentationLib.progress import Callback
 
 from ..fitting.exploration import Candidate, final_cut
-from ..fitting.reports import Report, change_summary, summary
+from ..fitting.reports import Report, change_summary, information_note, summary
+from ..fitting.updates import cavity_index, update_report
 from ..scene.applied import Applied
-from ..scene.borrowing import in_scene
+from ..scene.borrowing import Loans, in_scene
+from ..scene.preview import hide
 from ..scene.surfaces import show_in_3d, surfaces_remade
-from .choices import INTRAOPERATIVE, OUTPUT_OF, VOLUMES, Choices
+from ..scene.updated import Updated
+from .choices import Choices
 from .pair import Move, PairCheck, scan_to_move
+from .plan import PlanSegments
 from .presenter import Presenter
 from .script import as_python
+from .tasks import OUTPUT_OF, UPDATE, VOLUMES
 
 
 class PanelPresenter(Presenter):
@@ -28,27 +34,29 @@ class PanelPresenter(Presenter):
         self.doubted: Move | None = None  # found, but waiting for the user's word
         self._moves: list[Move] = []
         self._workers.append(self.pair.worker)
-        self._applied: Applied | None = None
+        self._applied: Applied | Updated | None = None
         self._classes: Outcome | None = None
-        self._outputs: list[Any] = []
+        self._chosen: list[Any] = []
+        self._plan_segments = PlanSegments()
 
     # What to show
 
     def mask_segments(self) -> dict[str, str]:
         """The name of each segment of the mask by its ID, if the mask is a segmentation."""
-        mask = self.choices.node("mask")
+        mask = self.choices.nodes.get("mask")
         if not (mask and mask.IsA("vtkMRMLSegmentationNode")):
             return {}
         segmentation = mask.GetSegmentation()
         return {each: segmentation.GetSegment(each).GetName() for each in segmentation.GetSegmentIDs()}
 
+    def plan_segments(self) -> dict[str, str]:
+        return self._plan_segments.of(self.choices.nodes.get("plan"))
+
     def obstacle(self) -> str:
         choices = self.choices
         outputs = [node for node in choices.outputs.values() if node]
-        if choices.task == INTRAOPERATIVE and not choices.node("volume"):
-            return _("Choose the new scan.")
-        if choices.task == INTRAOPERATIVE and not choices.node("control"):
-            return _("Choose the preoperative scan or segmentation.")
+        if choices.method is UPDATE:
+            return self._update_obstacle()
         if choices.mask_segment and choices.mask_segment not in self.mask_segments():
             return _("The mask's segment has been deleted. Choose another.")
         if choices.node("mask") in outputs and choices.node("mask").IsA("vtkMRMLLabelMapVolumeNode"):
@@ -57,6 +65,18 @@ class PanelPresenter(Presenter):
             return _("Each volume needs an output of its own.")
         return super().obstacle()
 
+    def _update_obstacle(self) -> str:
+        new, preoperative, tumour = self.choices.node("volume"), self.choices.node("preoperative"), self.choices.tumour
+        if not new:
+            return _("Choose the new scan.")
+        if not preoperative:
+            return _("Choose the preoperative scan.")
+        if new is preoperative:
+            return _("The new scan and the preoperative scan must differ.")
+        if tumour and tumour not in self.plan_segments():
+            return _("The tumour's segment is no longer in the plan. Choose another.")
+        return ""
+
     @property
     def shown_table(self) -> Any:
         return self._exhibit.table or (self._applied.table if self._applied and not self.previewing else None)
@@ -64,6 +84,14 @@ class PanelPresenter(Presenter):
     @property
     def can_undo(self) -> bool:
         return self._applied is not None and not self.previewing
+
+    @property
+    def can_compare(self) -> bool:
+        return isinstance(self._applied, Updated) and self._applied.can_compare and self.choices.method is UPDATE
+
+    @property
+    def comparing(self) -> bool:
+        return isinstance(self._applied, Updated) and self._applied.comparing
 
     @property
     def can_reuse(self) -> bool:
@@ -89,13 +117,48 @@ class PanelPresenter(Presenter):
         super().enter()
         self._offer_a_volume()
 
+    def choose_task(self, task: str) -> None:
+        with self._action():
+            was_job = self.choices.is_job
+            self.choices.set_task(task)
+            # The methods replace one another's results. Named tissues neither replace those nor give way to them.
+            if was_job or self.choices.is_job:
+                self.choices.set_node("output", None)
+
+    def choose_anatomy_as_mask(self, anatomy: str) -> None:
+        with self._action():
+            self.choices.set_node("mask", None)
+            self.choices.set_mask_anatomy(anatomy)
+
+    def compare(self, shown: bool) -> None:
+        """Blend the preoperative scan, as the update has moved it, into the slice views."""
+        with self._action():
+            if isinstance(self._applied, Updated):
+                self._applied.compare(shown and self.can_compare)
+
+    def prepare_outlining(self) -> tuple[Any, Any]:
+        """A new segmentation for the Segment Editor, and its source volume. The last result is hidden."""
+        volume, scene = self.choices.node("volume"), slicer.mrmlScene
+        with self._action():
+            self._drop()
+            for result in self._applied.outputs if self._applied else ():
+                hide(result, Loans())
+            name = scene.GenerateUniqueName(_("{volume} outline").format(volume=volume.GetName()))
+            segmentation = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
+        return segmentation, volume
+
     def undo(self) -> None:
         with self._action():
             if applied := self._applied:
+                try:
+                    applied.check_undo()
+                except InputError as error:  # which is no reason to drop the fit
+                    self.report = replace(self.report, headline=str(error), failed=True)
+                    return
                 with surfaces_remade(applied.outputs):
                     applied.undo()
                 self._applied = self._classes = None
-                self.report = Report(_("The last Apply has been undone."))
+                self.report = Report(_("The last result has been undone."))
 
     def reuse_classes(self) -> None:
         """Label the chosen scan with the classes last applied, without fitting again."""
@@ -159,12 +222,36 @@ class PanelPresenter(Presenter):
         self.choices.set_node(role, node)
         if role == "mask":
             self.choices.set_mask_segment("")
+            self.choices.set_mask_anatomy("")
+        if role == "plan":
+            self.choices.set_tumour(self._plan_segments.likely_tumour(node))
         if role in OUTPUT_OF:
             self.doubted = None
         # The next run must not replace the result for another volume, or a result that now serves as an input.
         for source, output in OUTPUT_OF.items():
             if role == source or (role not in OUTPUT_OF.values() and node is self.choices.node(output)):
                 self.choices.set_node(output, None)
+
+    def _start_job(self) -> None:
+        if self.choices.method is not UPDATE:
+            super()._start_job()
+            return
+        self.compare(False)
+        arguments = self.choices.arguments
+        job = nodes.prepare_update(arguments.pop("volume"), **arguments)
+
+        def work(progress: Callback) -> tuple[Any, Any]:
+            update = job.run(progress)
+            return update, cavity_index(update)
+
+        def take(found: tuple[Any, Any]) -> None:
+            self._drop()
+            updated = self._applied = Updated(job, found[0])
+            updated.show(found[1], self.choices.option("show_3d"))
+            self._classes = None
+            self.report = update_report(updated.result, updated.notes)
+
+        self._start(job, work, take)
 
     def _write(self, job: nodes.Job, cut: Candidate) -> None:
         covered, roles = self._covered(), list(self.choices.outputs)
@@ -175,23 +262,27 @@ class PanelPresenter(Presenter):
         for role, node in zip(roles, applied.outputs, strict=True):
             self.choices.set_node(role, node)
         applied.show(covered, self.overlay, self.choices.option("show_3d"))
-        self._classes = cut.outcomes[0] if len(cut.outcomes) == 1 and cut.result.thresholds is not None else None
+        reusable = len(cut.outcomes) == 1 and not self.choices.is_job and cut.result.thresholds is not None
+        self._classes = cut.outcomes[0] if reusable else None
         changes = (cut.changed_millilitres, None)
         lines = (summary(r.segmentation.GetName(), r, c) for r, c in zip(applied.results, changes, strict=False))
-        self.report = Report("\n".join(lines), tuple(dict.fromkeys(applied.notes)))
+        self.report = Report("\n".join(lines), (*applied.notes, *information_note(cut.result)))
 
     def _covered(self) -> list[Any]:
         last = self._applied.outputs if self._applied else []
         return list(filter(in_scene, [*self.choices.nodes.values(), *last]))
 
     def _depends_on(self, node: Any) -> bool:
-        return super()._depends_on(node) or (self.locked and node in self._outputs)
+        return super()._depends_on(node) or (self.locked and node in self._chosen)
 
     def _catch_up(self) -> None:
         super()._catch_up()
-        if self._applied and not all(map(in_scene, self._applied.outputs)):
+        gone = self._applied and not all(map(in_scene, self._applied.outputs))
+        if self.comparing and (gone or not (self._entered and self.can_compare)):
+            self.compare(False)
+        if gone:
             self._applied = None
-        self._outputs = list(self.choices.outputs.values())
+        self._chosen = list(self.choices.nodes.values())
         pair = [self.choices.inputs.get(role) for role in OUTPUT_OF]
         self.pair.follow(*(pair if self._entered and all(pair) and pair[0] is not pair[1] else ()))
 
@@ -207,6 +298,7 @@ class PanelPresenter(Presenter):
     # The scene
 
     def on_scene_closing(self) -> None:
+        self.compare(False)
         self._applied = self._classes = self.doubted = None
         self._moves.clear()
         self.pair.follow()

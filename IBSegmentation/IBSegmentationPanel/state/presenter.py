@@ -18,6 +18,7 @@ from ..scene.borrowing import is_temporary
 from ..scene.exhibit import Exhibit, Wishes
 from ..scene.watching import NodeWatcher, SceneWatcher
 from .choices import Choices
+from .tasks import TISSUES
 
 # A slider that has rested this long has settled.
 SETTLE_SECONDS = 0.3
@@ -55,6 +56,8 @@ class Presenter(ABC):
 
     def _prepare(self) -> nodes.Job:
         """Copy the inputs out of the scene."""
+        if self.choices.method is TISSUES:
+            return nodes.prepare_tissues(**self.choices.arguments)
         return nodes.prepare(method=self.choices.method.name, **self.choices.arguments, **self.choices.settings)
 
     @abstractmethod
@@ -114,7 +117,7 @@ class Presenter(ABC):
     def obstacle(self) -> str:
         """Why Preview and Apply are unavailable, or "" if they are not."""
         choices, inputs = self.choices, self.choices.inputs
-        scans = [node for role, node in inputs.items() if role != "mask"]
+        scans = [node for role, node in inputs.items() if role not in ("mask", "plan")]
         if "volume" not in inputs:
             return _("Choose a volume to segment.")
         if choices.method.needs_control and "control" not in inputs:
@@ -153,6 +156,12 @@ class Presenter(ABC):
             if not is_temporary(node):
                 self._set_node(role, node)
 
+    def choose_task(self, task: str) -> None:
+        self.choices.set_task(task)
+
+    def choose_anatomy_as_mask(self, anatomy: str) -> None:
+        self.choices.set_mask_anatomy(anatomy)
+
     def preview(self) -> None:
         self._run(applying=False)
 
@@ -184,12 +193,25 @@ class Presenter(ABC):
         if self.locked or self.obstacle():
             return
         with self._action():
+            if self.choices.is_job:
+                self._drop()
+                self._start_job()
+                return
             self._applying, self.previewing = applying, self.previewing or not applying
             if self.fit is None:
                 self._start_fit()
             else:
                 self._check_inputs(self.fit.job)
                 self._worker.stop()
+
+    def _start_job(self) -> None:
+        job = self._prepare()
+
+        def take(cut: Candidate) -> None:
+            self._drop()
+            self._write(job, cut)
+
+        self._start(job, lambda progress: final_cut({}, job.run(progress), (), progress), take)
 
     def _start_fit(self) -> None:
         job, settings, maps = self._prepare(), self.choices.cut_settings, self.maps_wanted
@@ -294,7 +316,8 @@ class Presenter(ABC):
 
     def _catch_up(self) -> None:
         if self._job and self._current_basis() != self._basis:
-            self._end(_("The choices have changed. Press Preview to fit again."))
+            advice = "" if self.choices.is_job else " " + _("Press Preview to fit again.")
+            self._end(_("The choices have changed.") + advice)
         if self.fit and self.cut:
             self._explore(self.fit, self.cut)
         if self.fit and self.cut:

@@ -6,6 +6,7 @@ from typing import Any
 import slicer
 
 from .choices import Choices
+from .tasks import TISSUES, UPDATE
 
 _LINE_LENGTH = 100
 
@@ -13,12 +14,19 @@ _LINE_LENGTH = 100
 def as_python(choices: Choices, maps: Collection[str]) -> str:
     inputs = choices.arguments
     outputs = {role: node for role, node in choices.outputs.items() if node}
-    arguments = [_code(inputs.pop("volume")), repr(choices.method.name)]
+    arguments = [_code(inputs.pop("volume"))]
+    if choices.method is UPDATE:
+        start = "update = nodes.update_plan("
+        arguments.append(_code(inputs.pop("preoperative")))
+    elif choices.method is TISSUES:
+        start = "result = nodes.find_tissues("
+    else:
+        start = "result, second = nodes.segment(" if choices.method.labels_control else "result = nodes.segment("
+        arguments.append(repr(choices.method.name))
     arguments += [f"{name}={_code(value)}" for name, value in (inputs | outputs | choices.settings).items()]
-    target = "result, second" if "control_output" in choices.outputs else "result"
-    call = f"{target} = nodes.segment({', '.join(arguments)})"
+    call = f"{start}{', '.join(arguments)})"
     if len(call) > _LINE_LENGTH:
-        call = f"{target} = nodes.segment(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
+        call = f"{start}\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
     lines = ["from IBSegmentationLib import nodes", call]
     if choices.option("overlay") in maps:
         lines.append(f"result.{choices.option('overlay')}_volume()")

@@ -5,9 +5,9 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from ..state.choices import TASKS
 from ..state.effect import EffectPresenter
 from ..state.outlining import OUTLINING
+from ..state.tasks import TASKS
 from .controls import declared
 from .outlining import OutliningView
 from .shared import SharedView

@@ -8,8 +8,8 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ..state.choices import VOLUMES
 from ..state.outlining import FURTHER_VOLUMES, OutliningPresenter
+from ..state.tasks import VOLUMES
 from .widgets import Form, Wiring, column_of, message_label, named, show_message
 
 

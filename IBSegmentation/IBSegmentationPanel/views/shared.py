@@ -10,8 +10,9 @@ from slicer.i18n import tr as _
 
 from IBSegmentationLib.settings import METHODS, PRESETS, SETTINGS, settings_of
 
-from ..state.choices import CHANNELS, DEFAULT_PRESET, INTRAOPERATIVE, NO_PRESET, NODE_CLASSES, OUTPUT_OF, TASKS
+from ..state.choices import DEFAULT_PRESET, NO_PRESET
 from ..state.presenter import Presenter
+from ..state.tasks import CHANNELS, NODE_CLASSES, OUTPUT_OF, TASKS, TISSUES, UPDATE
 from .controls import control_for, declared, is_check_box
 from .sliders import Sliders
 from .widgets import (
@@ -32,9 +33,12 @@ P = TypeVar("P", bound=Presenter)
 
 
 class SharedView(Generic[P]):
-    """A subclass adds its rows in `_add_inputs`, and what follows the messages in `_add_results`."""
+    """A subclass adds its rows in `_add_inputs`, and what follows the messages in `_add_results`.
 
-    tasks: Iterable[str] = tuple(METHODS)
+    What most runs need stands above the buttons, and the rest below the results.
+    """
+
+    tasks: Iterable[str] = (TISSUES.name, *METHODS)
 
     def __init__(self, presenter: P) -> None:
         self._presenter = presenter
@@ -46,7 +50,11 @@ class SharedView(Generic[P]):
         self._add_task()
         self._add_inputs()
         self._add_settings()
-        self.widget = column_of(self._form.widget, self._expert, *self._add_run_controls(), *self._add_results())
+        self._details = message_label("details")
+        self._folded = section("folded", _("Details"), column_of(self._details), collapsed=True)
+        connect(self._folded, "toggled(bool)", lambda: self._fitter.start())
+        controls, results = self._add_run_controls(), self._add_results()
+        self.widget = column_of(self._form.widget, *controls, *results, self._folded, self._expert)
 
         self._timer = qt.QTimer()
         self._timer.interval = 0
@@ -68,22 +76,31 @@ class SharedView(Generic[P]):
     # Building
 
     def _add_task(self) -> None:
-        self._task = self._wiring.combo("method", lambda task: self._presenter.choices.set_task(task))
+        self._task = self._wiring.combo("method", self._presenter.choose_task)
         self._wiring.drawing = True
         for row, task in enumerate(self.tasks):
-            title = _("Intraoperative from preoperative") if task == INTRAOPERATIVE else declared(TASKS[task].task)
-            self._task.addItem(title, task)
+            self._task.addItem(declared(TASKS[task].task), task)
             self._task.setItemData(row, declared(TASKS[task].published_as), qt.Qt.ToolTipRole)
         self._form.add("method", _("Task"), "", self._task)
 
     def _add_inputs(self) -> None:
         self._add_control()
         self._add_channels()
+        self._add_anatomies()
+
+    def _add_anatomies(self) -> None:
+        presenter, combo = self._presenter, self._wiring.combo
+        self._anatomy = combo("anatomy", lambda anatomy: presenter.choices.set_option("anatomy", anatomy))
+        tip = _("A brain has fluid, grey and white matter. A body has lung and gas, fat, soft tissue and bone.")
+        self._form.add("anatomy", _("Anatomy"), tip, self._anatomy)
+        self._within = combo("mask_anatomy", presenter.choose_anatomy_as_mask)
+        tip = _("Find the brain in an MR head, or the body in any scan, and segment only that.")
+        self._form.add("mask_anatomy", _("Within"), tip, self._within)
 
     def _add_control(self) -> None:
         tip = _(
             "Another scan of the same patient, aligned with the first. Its grid and contrast may differ. "
-            "A segmentation or a labelmap can guide the classes too. The notes call it the control."
+            "A segmentation or a labelmap can guide the classes too."
         )
         self._add_selector("control", _("Second volume"), tip, _("Select a volume"))
 
@@ -131,12 +148,13 @@ class SharedView(Generic[P]):
         presenter, button = self._presenter, self._wiring.button
         tip = _("Fit once, then explore with the sliders. Nothing is kept until you press Apply.")
         self._preview = button("preview", _("Preview"), tip, presenter.preview)
-        self._apply = button("apply", _("Apply"), _("Make the segments, with or without a preview."), presenter.apply)
+        self._apply = button("apply", _("Apply"), _("Make the segments. You can undo this."), presenter.apply)
         self._cancel = button("cancel", _("Cancel"), _("Stop, and discard the preview."), presenter.cancel)
         self._progress = named(qt.QProgressBar(), "progress")
-        self._status, self._report, self._notes = map(message_label, ("status", "report", "notes"))
+        self._status, self._report = map(message_label, ("status", "report"))
+        self._doubts, self._notes = map(message_label, ("doubts", "notes"))
         buttons = row_of(self._preview, self._apply, self._cancel)
-        return [buttons, self._progress, self._status, self._report, self._notes]
+        return [buttons, self._progress, self._status, self._report, self._doubts, self._notes]
 
     def _add_results(self) -> list[Any]:
         return []
@@ -149,7 +167,7 @@ class SharedView(Generic[P]):
     def _draw(self) -> None:
         self._wiring.drawing = True
         try:
-            rows = {"method", "preset", "reset", *self._presenter.choices.nodes}
+            rows = {"method", *self._presenter.choices.nodes}
             self._draw_rows(rows)
             self._form.show_only(rows)
             self._expert_form.show_only(rows)
@@ -172,6 +190,18 @@ class SharedView(Generic[P]):
             self._controls[setting.name].show(changed.get(setting.name, setting.default), method.name)
             rows.add(setting.name)
         self._sliders.draw(rows)
+        self._expert.visible = not choices.is_job
+        if method is TISSUES:
+            anatomies = {"": _("Automatic (MR: brain, CT: body)"), "brain": _("Brain (MR)"), "body": _("Body (CT)")}
+            show_entries(self._anatomy, anatomies, choices.option("anatomy"))
+            rows.add("anatomy")
+        if choices.is_job:
+            return
+        rows |= {"preset", "reset", "mask_anatomy"}
+        self._form.retitle("control", _("Second volume") if method.labels_control else _("Control volume"))
+        masks = {"": _("Whole volume"), "brain": _("Brain"), "body": _("Body")}
+        drawn = {"(mask)": _("The mask")} if choices.node("mask") else {}
+        show_entries(self._within, masks | drawn, "(mask)" if drawn else choices.mask_anatomy)
         self._draw_preset(choices.preset)
         count = sum(SETTINGS[name].expert for name in changed)
         self._expert.text = _("Advanced ({count} changed)").format(count=count) if count else _("Advanced")
@@ -199,12 +229,18 @@ class SharedView(Generic[P]):
         locked, obstacle, report = presenter.locked, presenter.obstacle(), presenter.report
         self._form.widget.enabled = self._expert_form.widget.enabled = not locked
         self._apply.enabled = not (locked or obstacle)
+        jobs = {TISSUES.name: _("Find tissues"), UPDATE.name: _("Update plan")}
+        self._apply.text = jobs.get(presenter.choices.task, _("Apply"))
+        self._preview.visible = not presenter.choices.is_job
         self._preview.enabled = not (locked or obstacle or presenter.previewing)
         self._cancel.enabled = presenter.busy or presenter.previewing
         self._progress.visible = presenter.busy
         self._obstacle = obstacle
         show_message(self._report, report.headline, report.failed)
-        show_message(self._notes, "\n".join(f"• {note}" for note in report.notes))
+        show_message(self._doubts, "\n".join(_("Check: {doubt}").format(doubt=each) for each in report.doubts), True)
+        show_message(self._notes, "\n".join(report.kept))
+        show_message(self._details, "\n".join(f"• {note}" for note in report.details))
+        self._folded.visible = bool(report.details)
         self._draw_progress()
         if presenter.needs_polling:
             self._timer.start()

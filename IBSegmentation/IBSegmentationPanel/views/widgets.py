@@ -47,7 +47,7 @@ def fit_messages(panel: Any) -> bool:
             former, child.minimumHeight = child.minimumHeight, 0
             child.minimumHeight = max(child.heightForWidth(child.width), 0)
             changed |= child.minimumHeight != former
-        elif child.className() == "QWidget":
+        elif child.className() in ("QWidget", "ctkCollapsibleButton"):
             changed |= fit_messages(child)
     return changed
 

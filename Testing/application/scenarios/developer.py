@@ -37,11 +37,12 @@ def check_reload(user):
     user.load_sample("IBPhantom")
     control = slicer.util.getNode("Phantom T2")
     add_shift(control, 60)
-    user.choose("method", "intraoperative")
+    user.choose("method", "one-sided")
     user.choose("control", control)
     user.press("preview")
     settle(user)
-    assert user.reads("notes")
+    user.click("folded")
+    assert user.reads("doubts") and user.reads("details")
     for _ in range(5):  # each pass settles one more level of nested layouts
         slicer.app.processEvents()
     for widget in user.window.findChildren(qt.QWidget):

@@ -8,6 +8,10 @@ from Testing import tutorials
 from Testing.panel.helpers import add_segmentation, labels_in
 
 
+def check_tutorial_tissues(user):
+    tutorials.named_tissues(user)
+
+
 def check_tutorial_classes(user):
     tutorials.tissue_classes(user)
 

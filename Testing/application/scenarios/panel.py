@@ -22,7 +22,7 @@ def choose_the_pair(user, task):
 
 
 def check_every_task(user):
-    for task in ("split-merge", "histogram", "one-sided", "co-cluster", "intraoperative"):
+    for task in ("split-merge", "histogram", "one-sided", "co-cluster"):
         slicer.mrmlScene.Clear(0)
         volume = choose_the_pair(user, task)
         user.choose("plot", "curve")
@@ -51,6 +51,7 @@ def check_show_3d(user):
     image = head_pair(64).image
     noise = np.random.default_rng(0).rayleigh(0.02 * image.voxels.max(), image.voxels.shape)
     volume = slicer.util.addVolumeFromArray(image.voxels + noise, image.ijk_to_ras, "Unmasked")
+    user.choose("method", "histogram")
     user.choose("volume", volume)
     user.press("preview")
     user.press("show_3d")
@@ -78,7 +79,8 @@ def _check_the_surfaces(user, volume):
 def check_scene_saved_during_preview(user):
     """It loads as if the preview had been cancelled."""
     layouts, path = slicer.app.layoutManager(), str(SCRATCH / "During a preview.mrb")
-    choose_the_pair(user, "intraoperative")
+    choose_the_pair(user, "one-sided")
+    user.choose("overlay", "change")
     layout = layouts.layout
     user.choose("plot", "joint")
     user.press("preview")

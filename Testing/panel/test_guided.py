@@ -35,8 +35,8 @@ def case(window, user):
     from IBSegmentationPanel.samples import add_resection, cavity
 
     new, preoperative = add_resection(SIZE)
-    user.choose("method", "intraoperative")
-    assert "preoperative scan or segmentation" in user.reads("status")
+    user.choose("method", "one-sided")
+    assert "needs a second volume" in user.reads("status")
     user.choose("control", preoperative)
     head = head_pair(SIZE)
     now = np.where(cavity(head), 1, head.labels)
@@ -70,6 +70,9 @@ def test_align_preview_and_apply_give_the_classes_and_the_cavity(window, user, c
 
     set_number(user, "classes", 4)
     user.press("preview")
+    assert "changed" not in user.reads("report")
+    user.choose("overlay", "change")
+    user.press("change_segment")
     cavity = case.tissues != case.now
     assert np.mean(labels_in(preview_node(), case.new) == case.now) > 0.98
     assert dice(slicer.util.array(window.layers.GetForegroundVolumeID()) > 0.5, cavity) > 0.7
@@ -195,7 +198,7 @@ def test_a_sequence_step_drops_the_fit_and_the_classes_apply_to_the_new_frame(us
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs the evaluation data")
 def test_the_panel_says_when_it_cannot_judge_the_alignment(user):
     ultrasound, mr = (load_volume(DATA / "resect" / "case02" / f"{name}.nii.gz") for name in ("us", "t1"))
-    user.choose("method", "intraoperative")
+    user.choose("method", "one-sided")
     user.choose("volume", ultrasound)
     user.choose("control", mr)
     settle(user)
