@@ -2,6 +2,7 @@
 
 import numpy as np
 import slicer
+from scipy import ndimage
 
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.nodes.inputs import read_voxels
@@ -27,13 +28,13 @@ def outline_glioma(user, hands_of, flair, t1c, truths):
     def click(name):
         if wanted := next_click(held(name), truths[name], scan.spacing):
             index, inside = wanted
-            hands.click_at(place_of(index, scan.ijk_to_ras), button="Left" if inside else "Right")
+            hands.drag_through([place_of(index, scan.ijk_to_ras)], button="Left" if inside else "Right")
 
     with user.editing(node, flair, "") as editing:  # 1
         hands = hands_of(editing)
         hands.allow_overlap()  # 2
         hands.name_segment("Whole tumour")  # 3
-        click("Whole tumour")  # 4
+        hands.drag_through([place_of(end, scan.ijk_to_ras) for end in _across(truths[NAMES[0]], scan.spacing)])  # 4
         hands.choose_source(t1c)  # 5
         hands.name_segment("Necrosis")  # 6
         click("Necrosis")  # 7
@@ -56,6 +57,22 @@ def in_the_console(user):
         assert dice(voxels_in(node, node.GetSegmentation().GetSegmentIdBySegmentName(name), flair), truth) > 0.9, name
     outliner = run("effect")["outliner"]
     assert dice(voxels_in(outliner.segmentation, outliner.segment_id, flair), truths[0]) > 0.9
+
+
+def _across(truth, spacing):
+    """The ends of the longest straight stroke in one slice that passes the deepest voxel and stays 3 mm inside."""
+    (k, *middle), _ = next_click(np.zeros_like(truth), truth, spacing)
+    inside = ndimage.distance_transform_edt(truth[k], spacing[1:]) >= 3
+
+    def reach(step):
+        end = np.array(middle, float)
+        while inside[tuple(np.rint(end + step).astype(int))]:
+            end += step
+        return end
+
+    steps = (np.array([np.sin(angle), np.cos(angle)]) for angle in np.arange(0, np.pi, np.pi / 12))
+    ends = max(((reach(-step), reach(step)) for step in steps), key=lambda pair: np.linalg.norm(pair[1] - pair[0]))
+    return [(k, *end) for end in ends]
 
 
 def _sample(user):

@@ -27,5 +27,5 @@ class Hands:
         for key, text in (*((ord(letter.upper()), letter) for letter in name), (qt.Qt.Key_Return, "")):
             qt.QApplication.sendEvent(field, qt.QKeyEvent(qt.QEvent.KeyPress, key, qt.Qt.NoModifier, text))
 
-    def click_at(self, ras, **how):
-        drag_through([ras], **how)
+    def drag_through(self, points, **how):
+        drag_through(points, **how)

@@ -59,7 +59,7 @@ def draw_outlining(user):
         _window(offset_mm=0)
         for _ in range(3):
             index, inside = next_click(voxels_in(node, segment, t1), tumour, scan.spacing)
-            hands.click_at(place_of(index, scan.ijk_to_ras), button="Left" if inside else "Right")
+            hands.drag_through([place_of(index, scan.ijk_to_ras)], button="Left" if inside else "Right")
     centre = place_of(np.argwhere(tumour).mean(axis=0), scan.ijk_to_ras)
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         slicer.app.layoutManager().sliceWidget(view.GetLayoutName()).sliceLogic().FitSliceToAll()

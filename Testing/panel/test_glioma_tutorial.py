@@ -7,7 +7,7 @@ from Testing.panel.test_tutorials import TutorialUser
 class HostHands:
     def __init__(self, editing):
         self._editing, self._editor = editing, editing.window
-        self.click_at = self._editor.click_at
+        self.drag_through = self._editor.drag_through
 
     def allow_overlap(self):
         self._editor.node.SetOverwriteMode(self._editor.node.OverwriteNone)
