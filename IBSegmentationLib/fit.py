@@ -20,7 +20,8 @@ from .settings import Settings
 class Cut:
     """One choice of count. A voxel's unrefined label is `labels[atoms[voxel]]`, an atom being a bin or a box.
 
-    `starts` is the first bin of each class, and None for regions. Splitting has a `curve` for each cut.
+    `starts` is the first bin of each class, and None for regions. Regions bring the `curve` that they were cut
+    from, and the count `suggested` by it.
     """
 
     atoms: np.ndarray
@@ -31,6 +32,7 @@ class Cut:
     starts: np.ndarray | None = None
     notes: tuple[Note, ...] = ()
     curve: Curve | None = None
+    suggested: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,8 @@ from .settings import METHODS, SPLIT, STOPS, Settings, resolve
 class Result:
     """A segmentation, and the fit that it was cut from.
 
-    `mir`, `efficiency`, `thresholds`, `ranges` and `curve` describe the unrefined fit. Refining changes only `labels`.
+    For classes, `mir`, `efficiency`, `thresholds`, `ranges` and `curve` describe the unrefined fit. For regions they
+    describe `labels`, refined or not.
 
     Attributes
     ----------
@@ -82,7 +83,7 @@ class Result:
     @property
     def suggested(self) -> int | tuple[int, int]:
         """The count that is used when no stop is given; for co-clustering, one for each image."""
-        return self._fit.suggested
+        return self._cut.suggested or self._fit.suggested
 
     @property
     def bin_edges(self) -> np.ndarray | None:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ..progress import SILENT, Progress
 
@@ -59,6 +57,16 @@ class Runs:
 
 
 def components(first: np.ndarray, second: np.ndarray, nodes: int) -> np.ndarray:
-    """For each node of a graph with these edges, the number of its connected component."""
-    graph = sparse.csr_array((np.ones(len(first), bool), (first, second)), (nodes, nodes))
-    return connected_components(graph, directed=False)[1]
+    """For each node of a graph with these edges, the number of its connected component.
+
+    Each root hangs itself on its lowest neighbour, again and again. That is quicker than building a graph for SciPy.
+    """
+    root = np.arange(nodes)
+    while len(first):
+        np.minimum.at(root, np.maximum(first, second), np.minimum(first, second).astype(np.intp, copy=False))
+        while not np.array_equal(higher := root.take(root), root):
+            root = higher.take(higher)
+        first, second = root.take(first), root.take(second)
+        apart = np.flatnonzero(first != second)
+        first, second = first.take(apart), second.take(apart)
+    return (np.cumsum(root == np.arange(nodes), dtype=np.int32) - 1).take(root)

@@ -20,11 +20,3 @@ def lattice_stride(scan: Scan) -> tuple[int, ...]:
 
 def thinned(volume: np.ndarray, stride: tuple[int, ...]) -> np.ndarray:
     return np.ascontiguousarray(volume[:: stride[0], :: stride[1], :: stride[2]])
-
-
-def thickened(lattice: np.ndarray, stride: tuple[int, ...], shape: tuple[int, ...]) -> np.ndarray:
-    """Each voxel of `shape` takes the value of the nearest on the lattice."""
-    for axis in (2, 1, 0):
-        nearest = (np.arange(shape[axis]) + (stride[axis] - 1) // 2) // stride[axis]
-        lattice = lattice.take(nearest, axis, mode="clip")
-    return lattice

@@ -4,6 +4,7 @@ A boundary voxel goes to the neighbouring region whose histogram explains it and
 of the labels round it. The histograms hold the noise, so in a noisy image that pull counts for more by itself.
 """
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -23,6 +24,10 @@ _BORROWED = 2.0
 _STRAYS = 0.002
 # A region keeps at least this share of its voxels, so that none is lost.
 _KEPT = 0.25
+# A voxel whose own intensity and face neighbours give these log odds for staying is not looked at further.
+_SETTLED = 1.2
+_SPAN = 2 * BLOCK
+_CHECKERS = np.tile([True, False], _SPAN // 2 + 1)
 
 
 def refine_regions(
@@ -46,8 +51,8 @@ class _Front:
     def __init__(self, raw: np.ndarray, groups: np.ndarray, bins: Bins, weights: np.ndarray) -> None:
         # Odd sides make odd and even indices a checkerboard, whose two colours take turns.
         margins = [(1, 2 - side % 2) if side > 1 else (0, 0) for side in raw.shape]
-        self._regions = np.pad(raw, margins).reshape(-1)
-        labels = np.pad(look_up(groups, raw), margins)
+        regions = np.pad(raw, margins)
+        self._regions, labels = regions.reshape(-1), look_up(groups, regions)
         self._shape = labels.shape
         self._inner = tuple(slice(low, low + side) for (low, _), side in zip(margins, raw.shape, strict=True))
         self._labels, self._codes = labels.reshape(-1), np.pad(bins.codes, margins).reshape(-1)
@@ -82,43 +87,46 @@ class _Front:
         fitness = np.log(shares + (overall == 0)).astype(np.float32).reshape(-1)
         moved = 0
         for colour in (0, 1):
-            blocks = [slice(span.start + colour, span.stop, 2) for span in spans(len(self._labels), 4 * BLOCK)]
             part = progress.part(colour / 2, (colour + 1) / 2)
-            moves = list(in_parallel(lambda block: self._proposals(block, fitness), blocks, part))
+            moves = list(in_parallel(partial(self._proposals, colour, fitness), spans(len(self._labels), _SPAN), part))
             moved += self._move(*(np.concatenate(each) for each in zip(*moves, strict=True)))
         return moved > sizes.sum() / 5000
 
-    def _proposals(self, block: slice, fitness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _proposals(self, colour: int, fitness: np.ndarray, block: slice) -> tuple[np.ndarray, np.ndarray]:
         """The waiting voxels of a block that are better off in another region, and that region."""
-        voxels = block.start + 2 * np.flatnonzero(self._waiting[block] & (self._labels[block] > 0))
-        self._waiting[block] = False
+        waiting = self._waiting[block]
+        voxels = np.flatnonzero(waiting & _CHECKERS[colour : colour + len(waiting)]) + block.start
+        self._waiting[voxels] = False
         own = self._labels.take(voxels)
         beside = self._around(self._labels, voxels, self._steps[: self._faces])
 
-        # The rival is the region on most faces; among equals, one picked by the voxel's place.
-        others = (beside != own) & (beside > 0)
-        support = sum((beside == each).view(np.uint8) for each in beside) * others
-        rival, most = own.copy(), np.zeros(len(own), np.uint8)
-        for label, faces in zip(beside, support, strict=True):
-            np.copyto(rival, label, where=faces > most)
-            np.maximum(most, faces, out=most)
-        contested = np.flatnonzero(most)
-        voxels, own, rival, beside = voxels[contested], own[contested], rival[contested], beside[:, contested]
+        # The rival is the region on most faces, and among equals the last.
+        support = sum((beside == each).view(np.uint8) for each in beside) * ((beside != own) & (beside > 0))
+        rank = support.astype(f"u{2 * own.itemsize}") << 8 * own.itemsize | beside
+        rank = rank.max(axis=0)
+        rival = rank.astype(own.dtype)
+        width = self._table.shape[1]
+        rows = np.multiply([rival, own], width, dtype=np.intp)
 
-        around = np.concatenate([beside, self._around(self._labels, voxels, self._steps[self._faces :])])
-        votes = (around == rival).view(np.int8) - (around == own).view(np.int8)
-        odds = np.einsum("n,nv->v", _VOTE * self._weights, votes.astype(np.float32))
-        rows = np.array([rival, own], np.intp) * self._table.shape[1]
+        def votes(around: np.ndarray, weights: np.ndarray) -> np.ndarray:
+            cast = (around == rival).view(np.int8) - (around == own).view(np.int8)
+            return np.einsum("n,nv->v", _VOTE * weights, cast.astype(np.float32))
 
         def evidence(code: np.ndarray) -> np.ndarray:
             for_rival, for_own = fitness.take(rows + code, mode="clip")
             return for_rival - for_own
 
-        odds += evidence(self._codes.take(voxels))
+        odds = votes(beside, self._weights[: self._faces]) + evidence(self._codes.take(voxels))
+        unsure = np.flatnonzero((odds > -_SETTLED) & (rank > rival) & (own > 0))
+        voxels, own, rival, beside, rows, odds = (
+            each.take(unsure, -1) for each in (voxels, own, rival, beside, rows, odds)
+        )
+        odds += votes(self._around(self._labels, voxels, self._steps[self._faces :]), self._weights[self._faces :])
         codes = self._around(self._codes, voxels, self._steps[: self._faces])
         for code, label, weight in zip(codes, beside, self._weights, strict=False):
-            odds += np.clip(evidence(code), -_BORROWED, _BORROWED) * (label > 0) * (_NEIGHBOUR_SHARE * weight)
-        return voxels[odds > 0], rival[odds > 0]
+            odds += evidence(code).clip(-_BORROWED, _BORROWED) * (label > 0) * (_NEIGHBOUR_SHARE * weight)
+        moving = np.flatnonzero(odds > 0)
+        return voxels.take(moving), rival.take(moving)
 
     @staticmethod
     def _around(flat: np.ndarray, voxels: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays.blocks import BLOCK, enumerated, firsts, in_parallel, slabs
+from ..arrays.blocks import BLOCK, enumerated, firsts, in_parallel, index_type, slabs, spans
 from ..image.binning import Bins
 from ..information.tables import mixing, rounded, xlogx
-from ..progress import Progress
+from ..progress import SILENT, Progress
 
 BOX = np.dtype(
     [
@@ -53,6 +53,21 @@ def parts(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         low[upper, axis] = cut[upper]
         high[~upper, axis] = cut[~upper]
     return parent, low, high
+
+
+def painted(
+    low: np.ndarray, high: np.ndarray, codes: np.ndarray, excluded: int, progress: Progress = SILENT
+) -> np.ndarray:
+    """Each voxel's box, or the number of boxes where its code is `excluded`."""
+    count = len(low)
+    boxes = np.empty(codes.shape, index_type(count))
+    for span in spans(count, BLOCK // 4):
+        corners = low[span].T.tolist() + high[span].T.tolist()
+        for number, (z0, y0, x0, z1, y1, x1) in enumerate(zip(*corners, strict=True), span.start):
+            boxes[z0:z1, y0:y1, x0:x1] = number
+        progress(span.stop / count)
+    np.copyto(boxes, count, where=codes == excluded)
+    return boxes
 
 
 def _measured(bins: Bins, low: np.ndarray, high: np.ndarray, find_cuts: bool, progress: Progress) -> np.ndarray:

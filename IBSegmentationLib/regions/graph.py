@@ -16,7 +16,7 @@ Contacts = tuple[np.ndarray, np.ndarray, np.ndarray]
 _ISLAND_SHARE = 0.05
 _HOSTS = 1024
 # The area that pieces which do not touch are said to share.
-_NO_AREA = 1e-20
+_NO_AREA = 1e-12
 
 
 def adjacent(boxes: np.ndarray, count: int, progress: Progress) -> Edges:

@@ -1,28 +1,36 @@
 """Merging adjacent regions, least loss first (Bardera et al. 2009, III-B)."""
 
 import heapq
+from collections.abc import Callable
 
 import numpy as np
 
 from ..arrays.blocks import BLOCK, in_parallel, spans
-from ..information.curve import Curve, ratio
+from ..information.curve import Curve, ratio, suggested_count
 from ..information.tables import Table, dense, efficiency, entropy, mixing, pool_rows, rounded, row_costs
 from ..progress import Progress
 from .graph import Contacts, Edges, connect_pieces, pooled, simplified
 
+Costs = Callable[[np.ndarray], np.ndarray]
+Weighing = Callable[[np.ndarray, np.ndarray, Contacts], np.ndarray]
+
+# The suggested count is the last that adds this share to the information kept.
+WORTHWHILE = 0.025
 # From this many regions down, merges are made one at a time.
 _STRICT_FROM = 500
-# Compact merging divides a loss by this power of the shared area, and lets this share of the regions merge in a round.
-_AREA_POWER, _COMPACT_SHARE = 0.65, 0.3
+# Compact merging: the powers in its weight, and the share of the regions that may merge in a round.
+_CONTACT, _SIZE, _RARITY = 0.9, 0.3, 0.7
+_COMPACT_SHARE = 0.3
 
-# `absorbed` joins `kept`, the lower number. `size_loss` is what that takes from the entropy of the regions' sizes.
-_MERGE = np.dtype([("kept", np.int32), ("absorbed", np.int32), ("loss", np.float64), ("size_loss", np.float64)])
+# `absorbed` joins `kept`, the lower number.
+_MERGE = np.dtype([("kept", np.int32), ("absorbed", np.int32), ("loss", np.float64)])
 
 
 class Hierarchy:
     """Every merge from some boxes, or fine regions, down to one region. `table` has a histogram for each.
 
-    With the `solver` "greedy" or "auto" the least loss goes first, and with "compact" the least for its boundary.
+    With the `solver` "greedy" or "auto" the least loss goes first. By loss alone, two tissues of like brightness join
+    through any thin neck, so "compact" weighs each loss against the boundary that the merge removes.
     """
 
     def __init__(self, table: Table, contacts: Contacts, solver: str, progress: Progress) -> None:
@@ -32,27 +40,36 @@ class Hierarchy:
             table = pool_rows(table, self._start)
         boxes = np.arange(table.shape[0])
         if solver == "compact":
-            self._merges = _merge_compactly(dense(table), contacts, progress)
+            self._merges = merge_in_batches(
+                dense(table), contacts, row_costs, _COMPACT_SHARE, 1, progress, _compactness
+            )
         else:
             self._merges = _merge_by_loss(table.astype(np.int32), contacts[:2], solver, progress)
 
-        def undone(field: str) -> np.ndarray:
-            return np.append(0, np.cumsum(np.maximum(self._merges[field][::-1], 0))) / histogram.sum()
+        def undone(losses: np.ndarray) -> np.ndarray:
+            return np.append(0, np.cumsum(np.maximum(losses[::-1], 0))) / histogram.sum()
 
-        bits, bin_entropy = undone("loss"), entropy(histogram)
-        self.curve = Curve(
-            boxes + 1, bits, ratio(bits, bin_entropy), efficiency(bits, undone("size_loss"), bin_entropy)
-        )
+        bits, bin_entropy = undone(self._merges["loss"]), entropy(histogram)
+        size_entropy = undone(_size_losses(self._merges, table.sum(axis=1).tolist()))
+        self.curve = Curve(boxes + 1, bits, ratio(bits, bin_entropy), efficiency(bits, size_entropy, bin_entropy))
 
     def regions(self, count: int) -> np.ndarray:
         """Each box's region, from 0, when there are `count` of them."""
         boxes = len(self._merges) + 1
-        made = self._merges[: boxes - count]
-        root = np.arange(boxes)
-        root[made["absorbed"]] = made["kept"]
-        while not np.array_equal(higher := root[root], root):
-            root = higher
-        return (np.cumsum(root == np.arange(boxes)) - 1)[root[self._start]]
+        return roots(self._merges[: boxes - count], boxes)[self._start]
+
+    @property
+    def suggested(self) -> int:
+        return suggested_count(self.curve.bits, WORTHWHILE)
+
+
+def _size_losses(merges: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """What each merge takes from the entropy of the regions' sizes."""
+    pairs: list[int] = []
+    for kept, absorbed in zip(merges["kept"].tolist(), merges["absorbed"].tolist(), strict=True):
+        pairs += (sizes[kept], sizes[absorbed])
+        sizes[kept] += sizes[absorbed]
+    return mixing(*np.array(pairs, np.intp).reshape(-1, 2).T)
 
 
 def _losses(table: Table, costs: np.ndarray, edges: Edges, progress: Progress) -> np.ndarray:
@@ -74,28 +91,62 @@ def _merge_by_loss(table: Table, edges: Edges, solver: str, progress: Progress) 
     return np.concatenate([*merges, last])
 
 
-def _merge_compactly(table: np.ndarray, contacts: Contacts, progress: Progress) -> np.ndarray:
-    """Weighs each loss against the boundary that the merge removes.
+def merge_in_batches(
+    table: np.ndarray,
+    contacts: Contacts,
+    costs_of: Costs,
+    share: float,
+    until: int,
+    progress: Progress,
+    weigh: Weighing | None = None,
+) -> np.ndarray:
+    """Merges down to `until` regions, by least loss, times what `weigh` gives for each contact.
 
-    By loss alone, two tissues of like brightness join through any thin neck, and a tumour's cavity ends up in the
-    ventricles.
+    In each round, pairs that are each other's cheapest neighbour merge if they are in the cheapest `share`.
     """
     table, count = table.copy(), len(table)
-    costs, sizes, number = row_costs(table), table.sum(axis=1), np.arange(count)
+    costs, number = costs_of(table), np.arange(count)
     first, second, areas = contacts
-    made, left = [np.zeros((5, 0))], count
-    while len(first):
-        losses = _losses(table, costs, (first, second), progress.part(1 - left / count, 1 - left / count))
-        scores = (np.maximum(rounded(losses), 0) + 1) / areas**_AREA_POWER
-        chosen = _cheap_mutual_edges((first, second), scores, count, int(left * _COMPACT_SHARE))
-        kept, absorbed = first[chosen], second[chosen]
-        made.append(np.array([kept, absorbed, losses[chosen], sizes[kept], sizes[absorbed]]))
+    made, left = [np.zeros((3, 0))], count
+    while len(first) and left > until:
+        progress(1 - left / count)
+        losses = costs_of(table.take(first, 0) + table.take(second, 0)) - costs.take(first) - costs.take(second)
+        prices = (np.maximum(rounded(losses), 0) + 1) * (weigh(table, costs, (first, second, areas)) if weigh else 1)
+        chosen = _cheap_mutual_edges((first, second), prices, count, int(left * share))[: left - until]
+        kept, absorbed, losses = first[chosen], second[chosen], losses[chosen]
+        made.append(np.array([kept, absorbed, losses]))
         table[kept] += table[absorbed]
-        costs[kept] += costs[absorbed] + losses[chosen]
-        sizes[kept] += sizes[absorbed]
+        table[absorbed] = 0
+        costs[kept], costs[absorbed] = costs[kept] + costs[absorbed] + losses, 0
         number[absorbed], left = kept, left - len(chosen)
-        first, second, areas = pooled(number[first], number[second], areas, count)
+        first, second, areas = pooled(number.take(first), number.take(second), areas, count)
     return _records(np.concatenate(made, axis=1))
+
+
+def _compactness(table: np.ndarray, costs: np.ndarray, contacts: Contacts) -> np.ndarray:
+    """Merges come sooner the more of a region's boundary they remove, and the larger and more ordinary both are.
+
+    Large, ordinary regions then become one before a lesion's faint rim has to choose between them and the lesion.
+    """
+    first, second, areas = contacts
+    histogram, sizes = table.sum(axis=0), np.maximum(table.sum(axis=1), 1)
+    boundaries = np.bincount(first, areas, len(table)) + np.bincount(second, areas, len(table)) + 1
+    # The divergence of each histogram from the whole image's, in bits.
+    rarity = (np.einsum("rb,b->r", table, np.log2(histogram.sum() / np.maximum(histogram, 1))) - costs) / sizes + 0.05
+    return (
+        (np.minimum(boundaries[first], boundaries[second]) / areas) ** _CONTACT
+        * (1 / sizes[first] + 1 / sizes[second]) ** _SIZE
+        * np.maximum(rarity[first], rarity[second]) ** _RARITY
+    )
+
+
+def roots(merges: np.ndarray, count: int) -> np.ndarray:
+    """The region of each of `count` boxes after these merges, from 0."""
+    root = np.arange(count)
+    root[merges["absorbed"]] = merges["kept"]
+    while not np.array_equal(higher := root[root], root):
+        root = higher
+    return (np.cumsum(root == np.arange(count)) - 1)[root]
 
 
 def _merge_in_rounds(
@@ -107,24 +158,20 @@ def _merge_in_rounds(
     """
     boxes = table.shape[0]
     names, merges = np.arange(boxes), []
-    costs, sizes = row_costs(table), table.sum(axis=1)
+    costs = row_costs(table)
     losses = _losses(table, costs, edges, progress.part(0, 0.1))
     while len(names) > _STRICT_FROM:
         chosen = _cheap_mutual_edges(edges, np.maximum(rounded(losses), 0) + 0.0, len(names), len(names) // 2)
         chosen = chosen[: len(names) - _STRICT_FROM]
         kept, absorbed = edges[0][chosen], edges[1][chosen]
-        made = np.empty(len(chosen), _MERGE)
-        made["kept"], made["absorbed"] = names[kept], names[absorbed]
-        made["loss"], made["size_loss"] = losses[chosen], mixing(sizes[kept], sizes[absorbed])
-        merges.append(made)
+        merges.append(_records(np.array([names[kept], names[absorbed], losses[chosen]])))
 
         costs[kept] += costs[absorbed] + losses[chosen]
-        sizes[kept] += sizes[absorbed]
         alive, changed = np.ones(len(names), bool), np.zeros(len(names), bool)
         alive[absorbed], changed[kept], changed[absorbed] = False, True, True
         number = (np.cumsum(alive) - 1).astype(np.int32)
         number[absorbed] = number[kept]
-        table, names, costs, sizes = pool_rows(table, number), names[alive], costs[alive], sizes[alive]
+        table, names, costs = pool_rows(table, number), names[alive], costs[alive]
 
         stale = changed[edges[0]] | changed[edges[1]]
         first, second = number[edges[0]], number[edges[1]]
@@ -156,7 +203,6 @@ def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.n
     """
     count = len(table)
     costs = row_costs(table)
-    sizes = table.sum(axis=1).tolist()
     neighbours: list[set[int]] = [set() for _ in range(count)]
     queues: list[list[tuple[float, int]]] = [[] for _ in range(count)]
     changed_at = [0] * count
@@ -198,9 +244,8 @@ def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.n
         joined = table[others]
         joined[:-1] += joined[-1]
         pooled_costs = row_costs(joined)
-        made.append((kept, absorbed, pooled_costs[-1] - costs[kept] - costs[absorbed], sizes[kept], sizes[absorbed]))
+        made.append((kept, absorbed, pooled_costs[-1] - costs[kept] - costs[absorbed]))
         costs[kept] = pooled_costs[-1]
-        sizes[kept] += sizes[absorbed]
         losses = rounded(pooled_costs[:-1] - costs[others[:-1]] - costs[kept])
         order = losses.argsort(kind="stable")[::-1]
         queues[kept] = list(zip(losses[order].tolist(), others[order].tolist(), strict=True))
@@ -210,12 +255,11 @@ def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.n
         if len(made) % 128 == 0:
             progress(len(made) / count)
 
-    return _records(np.array(made).reshape(-1, 5).T)
+    return _records(np.array(made).reshape(-1, 3).T)
 
 
 def _records(columns: np.ndarray) -> np.ndarray:
-    """From rows of the kept and absorbed regions, the losses, and the two regions' sizes."""
+    """From rows of the kept and absorbed regions, and the losses."""
     merges = np.empty(columns.shape[1], _MERGE)
-    merges["kept"], merges["absorbed"], merges["loss"] = columns[:3]
-    merges["size_loss"] = mixing(*columns[3:].astype(np.intp))
+    merges["kept"], merges["absorbed"], merges["loss"] = columns
     return merges

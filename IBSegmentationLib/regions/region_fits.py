@@ -10,30 +10,28 @@ from ..errors import InputError
 from ..fit import Cut, Fit
 from ..image.binning import Bins
 from ..image.channels import bins_of
-from ..image.lattice import lattice_stride, thinned
-from ..image.patches import neighbour_weights
+from ..image.pyramid import Pyramid
 from ..image.scan import Scan
 from ..image.statistics import Totals
 from ..information.curve import MOST_SUGGESTED, TOLERANCE, Curve, suggested_count
-from ..information.tables import joint_counts
+from ..information.tables import joint_counts, rounded
 from ..notes import Note
 from ..progress import SILENT, Progress
 from ..settings import Settings
-from .boundaries import refine_regions
+from .boxes import measure, painted, parts
+from .fine import FINE_REGIONS, fine_count, labels_by_brightness, quickly_refined, refined
 from .graph import adjacent
-from .merging import Hierarchy
-from .pieces import connected_pieces
+from .merging import WORTHWHILE, Hierarchy
 from .splitting import Splitting, SplitTree, Stop
 
 REGION_BINS = 32
 # Several channels have more to tell apart.
 _CHANNEL_BINS = 64
-# The suggested count is the last that adds this share to the information kept.
-_WORTHWHILE = 0.025
 # The default split. Finer boxes hold too few voxels to have a histogram, and mostly measure noise.
 _MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 10_000, 64, 32
-# The spatial stage: how many regions it first puts onto the anatomy, and its rounds.
-_FINE_REGIONS, _ROUNDS = 250, 6
+# Above this many voxels it is made on pooled ones. A box one cell thick is then cut
+# if that gains this share of its entropy.
+_MOST_CELLS, _THIN_GAIN = 1_000_000, 0.03
 
 
 def default_boxes(voxels: int) -> int:
@@ -45,20 +43,14 @@ class Boxes:
 
     def __init__(self, scan: Scan, bins: Bins, settings: Settings, at_least: int, progress: Progress) -> None:
         self.bins = bins
-        first_stage_error = settings["max_error"] if "regions" in settings else None
-        given = _stop(settings["split_regions"], settings["split_mir"], first_stage_error)
         budget = default_boxes(scan.voxels)
-        stop = given or ("count", budget if at_least <= budget else 2 * at_least)
-        may_thin = (
-            given is None and at_least <= budget and (settings["solver"], settings["partition"]) == ("auto", "bsp")
-        )
-        stride = lattice_stride(scan) if may_thin else (1, 1, 1)
-        lattice = thinned(bins.codes, stride)
-        if lattice.min() == bins.count:
-            lattice, stride = bins.codes, (1, 1, 1)
-        tree = SplitTree(bins.with_codes(lattice), settings["partition"], progress.part(0, 0))
-        splitting = tree.split(stop, progress.part(0, 0.95))
-        self.count, self.volume = len(splitting.low), splitting.paint(bins, stride, progress.part(0.95, 1))
+        stop = _given_split(settings) or ("count", budget if at_least <= budget else 2 * at_least)
+        if _splits_by_default(settings) and at_least <= budget and scan.voxels > _MOST_CELLS:
+            low, high = _pooled_boxes(scan, bins, stop, progress.part(0, 0.95))
+        else:
+            splitting = SplitTree(bins, settings["partition"], progress.part(0, 0)).split(stop, progress.part(0, 0.95))
+            low, high = splitting.low, splitting.high
+        self.count, self.volume = len(low), painted(low, high, bins.codes, bins.count, progress.part(0.95, 1))
 
     def merged(self, solver: str, progress: Progress) -> Hierarchy:
         table = joint_counts(self.volume, self.bins.codes, (self.count, self.bins.count), progress.part(0, 0.1))
@@ -73,10 +65,6 @@ class _Tree:
     atoms: np.ndarray
     totals: Totals
     hierarchy: Hierarchy
-
-    @property
-    def suggested(self) -> int:
-        return suggested_count(self.hierarchy.curve.bits, _WORTHWHILE)
 
     def reaches(self, settings: Settings) -> bool:
         curve = self.hierarchy.curve
@@ -99,7 +87,7 @@ class RegionFit(Fit):
 
     @property
     def suggested(self) -> int:
-        return self._first.suggested
+        return self._first.hierarchy.suggested
 
     def cut(self, settings: Settings, progress: Progress) -> Cut:
         tree = self._tree_for(settings, progress)
@@ -109,7 +97,7 @@ class RegionFit(Fit):
         elif settings["max_loss"] is not None:
             count = curve.count_before_losing(settings["max_loss"])
         else:
-            count = settings["regions"] or tree.suggested
+            count = settings["regions"] or tree.hierarchy.suggested
         if count > len(curve.counts):
             raise InputError(
                 f"{count:,} regions were asked for, but at most {len(curve.counts):,} are possible with the boxes "
@@ -117,9 +105,9 @@ class RegionFit(Fit):
                 "split_mir",
                 "split_regions",
             )
-        labels = _labels(tree.totals, tree.hierarchy.regions(count))
+        labels = labels_by_brightness(tree.totals, tree.hierarchy.regions(count))
         mir, efficiency = float(curve.mir[count - 1]), float(curve.efficiency[count - 1])
-        return Cut(tree.atoms, labels, count, mir, efficiency, curve=curve)
+        return Cut(tree.atoms, labels, count, mir, efficiency, curve=curve, suggested=tree.hierarchy.suggested)
 
     def labels(self, cut: Cut, refine: bool, progress: Progress) -> np.ndarray:
         """The atoms of a refined cut are refined already."""
@@ -129,14 +117,12 @@ class RegionFit(Fit):
         """Of the fewest fine regions that reach the stop."""
         if not settings["refine"]:
             return self._raw(progress)
-        fine = _FINE_REGIONS
+        fine = FINE_REGIONS
         while True:
             if fine not in self._trees:
                 self._trees[fine] = self._refined_tree(fine, progress)
             tree, progress = self._trees[fine], progress.part(1, 1)
-            if tree.reaches(settings) or fine >= max(
-                len(self._raw(progress).hierarchy.curve.counts), _FINE_REGIONS + 1
-            ):
+            if tree.reaches(settings) or fine >= max(len(self._raw(progress).hierarchy.curve.counts), FINE_REGIONS + 1):
                 return tree
             fine *= 8
 
@@ -151,32 +137,15 @@ class RegionFit(Fit):
         return self._trees[None]
 
     def _refined_tree(self, fine: int, progress: Progress) -> _Tree:
-        scan, raw = self.scan, self._raw(progress.part(0, 0.5))
-        boxes = len(raw.hierarchy.curve.counts)
-        fine = min(fine, boxes if fine > _FINE_REGIONS else max(boxes // 4, min(boxes, 32)))
-        labels = look_up(_labels(raw.totals, raw.hierarchy.regions(fine)), raw.atoms)
-        weights, progress = neighbour_weights(labels.shape, scan.spacing), progress.part(0.5, 1, "Refining")
-        labels = refine_regions(
-            labels, np.arange(fine + 1, dtype=labels.dtype), self.bins, weights, _ROUNDS, progress.part(0, 0.4)
-        )
-        draft = self._compact_tree(labels, np.arange(fine + 1), progress.part(0.4, 0.6))
-        if fine > _FINE_REGIONS or draft.suggested == 1:
-            return draft
-        # Large regions have surer histograms, and outvote noise better.
-        labels = look_up(_labels(draft.totals, np.arange(len(draft.totals.sizes) - 1)), draft.atoms)
-        groups = np.zeros(len(draft.totals.sizes), labels.dtype)
-        groups[_labels(draft.totals, np.arange(len(groups) - 1))] = _labels(
-            draft.totals, draft.hierarchy.regions(draft.suggested)
-        )
-        labels = refine_regions(labels, groups, self.bins, weights, _ROUNDS, progress.part(0.6, 0.8))
-        return self._compact_tree(labels, groups, progress.part(0.8, 1))
-
-    def _compact_tree(self, labels: np.ndarray, groups: np.ndarray, progress: Progress) -> _Tree:
-        scan = self.scan
-        atoms, count, contacts = connected_pieces(labels, groups, scan.spacing, progress.part(0, 0.85))
-        table = joint_counts(atoms, self.bins.codes, (count, self.bins.count), progress.part(0.85, 0.9))
-        hierarchy = Hierarchy(table, contacts, "compact", progress.part(0.9, 1, "Merging"))
-        return _Tree(atoms, Totals.of(atoms, scan.values, count + 1), hierarchy)
+        if fine == FINE_REGIONS and _splits_by_default(self._settings):
+            atoms, hierarchy = quickly_refined(self.scan, self.bins, progress)
+        else:
+            raw = self._raw(progress.part(0, 0.5))
+            boxes = len(raw.hierarchy.curve.counts)
+            regions = raw.hierarchy.regions(fine_count(boxes) if fine == FINE_REGIONS else min(fine, boxes))
+            labels = look_up(labels_by_brightness(raw.totals, regions), raw.atoms)
+            atoms, hierarchy = refined(self.scan, self.bins, labels, progress.part(0.5, 1))
+        return _Tree(atoms, Totals.of(atoms, self.scan.values, len(hierarchy.regions(1)) + 1), hierarchy)
 
 
 class SplitFit(Fit):
@@ -196,7 +165,7 @@ class SplitFit(Fit):
     @cached_property
     def suggested(self) -> int:
         curve = self._tree.split(("count", 2 * MOST_SUGGESTED), SILENT).curve
-        return int(curve.counts[suggested_count(curve.bits, _WORTHWHILE) - 1])
+        return int(curve.counts[suggested_count(curve.bits, WORTHWHILE) - 1])
 
     def cut(self, settings: Settings, progress: Progress) -> Cut:
         stop = self._stop_in(settings)
@@ -208,22 +177,48 @@ class SplitFit(Fit):
         if asked is not None and count > asked:
             note = f"A quadtree cut makes several boxes at once, so there are {count:,} in place of {asked:,}."
             notes = (Note(note, "chosen"),)
-        boxes = splitting.paint(self.bins)
-        labels = _labels(Totals.of(boxes, self.scan.values, count + 1), np.arange(count))
+        boxes = painted(splitting.low, splitting.high, self.bins.codes, self.bins.count)
+        labels = labels_by_brightness(Totals.of(boxes, self.scan.values, count + 1), np.arange(count))
         return Cut(boxes, labels, count, float(curve.mir[-1]), float(curve.efficiency[-1]), None, notes, curve)
 
     def _stop_in(self, settings: Settings) -> Stop:
         return _stop(settings["regions"], settings["mir"], settings["max_error"]) or ("count", self.suggested)
 
 
-def _labels(totals: Totals, regions: np.ndarray) -> np.ndarray:
-    """Each box's label, given its region, and 0 for the excluded voxels, whose totals come last."""
-    ranks = Totals(np.bincount(regions, totals.sizes[:-1]), np.bincount(regions, totals.sums[:-1])).ranks()
-    return np.append(ranks[regions], ranks.dtype.type(0))
+def _pooled_boxes(scan: Scan, bins: Bins, stop: Stop, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of boxes that are found on pooled voxels, and cut between single ones where a cell was too thick."""
+    pyramid = Pyramid(scan, _MOST_CELLS, progress.part(0, 0.1))
+    stride, cells = np.array(pyramid.stride), pyramid.bins(bins.count)
+    del pyramid
+    splitting = SplitTree(cells, "bsp", progress.part(0.1, 0.1)).split(stop, progress.part(0.1, 0.9))
+    low, high = splitting.low * stride, np.minimum(splitting.high * stride, bins.codes.shape)
+    done = []
+    while len(low):
+        thin = ((high - low <= stride) & (high - low > 1)).any(axis=1)
+        done.append((low[~thin], high[~thin]))
+        if not thin.any():
+            break
+        boxes = measure(bins, low[thin], high[thin], "bsp", progress.part(1, 1))
+        boxes = boxes[boxes["voxels"] > 0]
+        # Chance alone gains about a bit for each bin.
+        worthwhile = boxes["gain"] > rounded(_THIN_GAIN * boxes["cost"] + 2 * (bins.count - 1))
+        done.append((boxes["low"][~worthwhile], boxes["high"][~worthwhile]))
+        _, low, high = parts(boxes[worthwhile])
+    low, high = (np.concatenate(corners) for corners in zip(*done, strict=True))
+    return low, high
 
 
 def _region_bins(scan: Scan, settings: Settings) -> Bins:
     return bins_of(scan, settings, REGION_BINS if len(scan.channels) == 1 else _CHANNEL_BINS).varied()
+
+
+def _given_split(settings: Settings) -> Stop | None:
+    first_stage_error = settings["max_error"] if "regions" in settings else None
+    return _stop(settings["split_regions"], settings["split_mir"], first_stage_error)
+
+
+def _splits_by_default(settings: Settings) -> bool:
+    return _given_split(settings) is None and (settings["solver"], settings["partition"]) == ("auto", "bsp")
 
 
 def _stop(count: int | None, mir: float | None, error: float | None) -> Stop | None:

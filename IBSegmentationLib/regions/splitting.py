@@ -10,11 +10,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays.blocks import index_type, spans
 from ..image.binning import Bins
 from ..information.curve import TOLERANCE, Curve, ratio
 from ..information.tables import efficiency, xlogx
-from ..progress import SILENT, Progress
+from ..progress import Progress
 from .boxes import BOX, measure, parts
 
 Stop = tuple[Literal["count", "mir", "error"], float]
@@ -38,18 +37,6 @@ class Splitting:
     low: np.ndarray
     high: np.ndarray
     curve: Curve
-
-    def paint(self, bins: Bins, stride: tuple[int, ...] = (1, 1, 1), progress: Progress = SILENT) -> np.ndarray:
-        """Each voxel's box, or the number of boxes where it is not included. The split saw every `stride`-th voxel."""
-        count = len(self.low)
-        boxes = np.empty(bins.codes.shape, index_type(count))
-        for span in spans(count, _BETWEEN_REPORTS):
-            corners = (self.low[span] * stride).T.tolist() + (self.high[span] * stride).T.tolist()
-            for number, (z0, y0, x0, z1, y1, x1) in enumerate(zip(*corners, strict=True), span.start):
-                boxes[z0:z1, y0:y1, x0:x1] = number
-            progress(span.stop / count)
-        np.copyto(boxes, count, where=bins.codes == bins.count)
-        return boxes
 
 
 class SplitTree:

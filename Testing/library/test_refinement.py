@@ -5,7 +5,6 @@ import pytest
 from scipy import ndimage
 
 import IBSegmentationLib as ib
-from IBSegmentationLib.image import lattice
 from Testing import phantoms
 
 from .methods import class_methods, every_method
@@ -171,16 +170,6 @@ def test_regions_follow_a_curved_edge_without_crumbs(shape):
         > ib.metrics.dice(result.recut(refine=False).labels == 2, truth == 2)
     )
     assert [ndimage.label(result.labels == label)[1] for label in (1, 2)] == [1, 1]
-
-
-def test_regions_found_on_a_lattice_follow_the_edge_and_the_mask_voxel_by_voxel(monkeypatch):
-    monkeypatch.setattr(lattice, "_LATTICE_VOXELS", 9000)
-    truth = 1 + phantoms.ball(SHAPE, (19, 20, 21), 12)
-    mask = phantoms.ball(SHAPE, (20, 22, 24), 25)
-    labels = ib.split_and_merge(phantoms.scan(truth), 2, mask=mask).labels
-    assert np.array_equal(labels > 0, mask)
-    # The ball has a spike of one voxel at each of its six poles, which may be smoothed away.
-    assert np.count_nonzero(labels != truth * mask) <= 6
 
 
 @pytest.fixture
