@@ -145,7 +145,8 @@ def _check_shape(brain: np.ndarray, spacing: Sequence[float]) -> None:
     if cut > 0.6 * surface:
         raise _NoBrainError("what is most like one runs out of the scan on most sides")
     # Counted like this, the surface of a ball is 3.9 times its volume to the power 2/3, and that of a brain up to 5.
-    if surface > 5.6 * np.count_nonzero(brain) ** (2 / 3):
+    # A slab is flatter, so its cut faces count for less.
+    if surface - cut / 4 > 5.6 * np.count_nonzero(brain) ** (2 / 3):
         raise _NoBrainError("what is most like one is not rounded as a brain is")
 
 

@@ -14,7 +14,7 @@ FLUID, GREY_MATTER, WHITE_MATTER = 1, 2, 3
 # The tissues by rising intensity. Proton density is like T2, and diffusion like FLAIR.
 _ORDERS = {"T1": (1, 2, 3), "T2": (3, 2, 1), "FLAIR": (1, 3, 2)}
 # In any brain, white matter is within these shares of grey and white together.
-_WHITE_SHARES = (0.25, 0.6)
+_WHITE_SHARES = (0.25, 0.54)
 
 
 class BrainContrast:

@@ -10,7 +10,7 @@ from ..arrays.shapes import grown
 from ..classes.bounds_fit import BoundsFit
 from ..errors import InputError
 from ..image.cells import Cells
-from ..image.contrast import WHITE_MATTER, BrainContrast, is_plausible
+from ..image.contrast import FLUID, WHITE_MATTER, BrainContrast, is_plausible
 from ..image.hounsfield import BOUNDS_HU, label_ct
 from ..image.masks import Mask, mask_on, survey_of
 from ..image.pairing import array_mask, array_volume, on_grid
@@ -150,18 +150,14 @@ def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress:
     fitted = scan.uncropped(contrast.usual())
     if inside is not None and 2 * np.count_nonzero(inside) > scan.voxels:
         fitted &= inside
-    method, steps = "one-sided" if controls else "histogram", progress.part(0.5, 0.9)
-    (outcome,) = segment_volumes(method, volume, controls, replace(volume, voxels=fitted), classes=3, progress=steps)
-    classes: Result | None = outcome.result
+    classes = _classes_of_tissues(volume, controls, fitted, contrast, progress.part(0.5, 0.9))
     del fitted
     progress(0.9, "Naming")
 
-    if is_plausible(outcome.result.statistics.voxels[np.argsort(contrast.tissue_of_class)]):
-        labels = look_up(np.array([0, *contrast.tissue_of_class], np.uint8), scan.cropped(outcome.result.labels))
+    if classes is not None:
+        labels = look_up(np.array([0, *contrast.tissue_of_class], np.uint8), scan.cropped(classes.labels))
         labels[_counted(scan) & (labels == 0)] = WHITE_MATTER
     else:
-        classes = None
-        del outcome
         labels = contrast.labels()
         doubt = (
             "Grey and white matter are not distinct in this scan, so they were parted midway between the cortex and "
@@ -184,6 +180,28 @@ def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress:
     statistics = statistics_of(scan.cropped(labels), scan.values, 3)
     progress(1, "Naming")
     return TissueResult(**parts, _statistics=statistics, _classes=classes)
+
+
+def _classes_of_tissues(
+    volume: Volume, controls: list[Volume], fitted: np.ndarray, contrast: BrainContrast, progress: Progress
+) -> Result | None:
+    """Three classes of the `fitted` voxels, which it may clear some of; None unless a brain could have those three."""
+    method, order = "one-sided" if controls else "histogram", contrast.tissue_of_class
+    # The class at the other end of the scale from fluid.
+    farthest = 3 if order[0] == FLUID else 1
+    for steps in (progress.part(0, 0.6), progress.part(0.6, 1)):
+        classes = segment_volumes(method, volume, controls, replace(volume, voxels=fitted), classes=3, progress=steps)[
+            0
+        ].result
+        sizes = classes.statistics.voxels
+        if is_plausible(sizes[np.argsort(order)]):
+            return classes
+        if sizes[farthest - 1] > 0.08 * sizes.sum():
+            break
+        # A lesion has taken it.
+        fitted &= classes.labels != farthest
+        del classes
+    return None
 
 
 def _brain_and_mask(

@@ -136,6 +136,17 @@ def test_a_real_head_straight_from_the_scanner():
 
 
 @needs_data
+def test_a_bright_tumour_takes_no_tissue_s_place_and_a_slab_is_still_a_head():
+    (image, spacing), brain = real.coarse("aomic/t1"), real.coarse("aomic/brainmask")[0] > 0.5
+    result = ib.find_tissues(real.degraded(image, spacing, brain)["a tumour"], "brain", spacing=spacing)
+    assert not doubts(result.notes)
+    assert 0.35 < result.statistics.voxels[2] / result.statistics.voxels[1:].sum() < 0.5
+    middle = round(np.nonzero(brain)[1].mean())
+    slab = np.s_[:, middle - 25 : middle + 15]
+    assert dice(ib.find_mask(image[slab], "brain", spacing=spacing), brain[slab]) > 0.95
+
+
+@needs_data
 def test_three_clinical_scans_of_one_head_agree():
     t1, *others = (real.tissues(f"ms_longitudinal/study1_{each}", "brain") for each in ("t1", "t2", "flair"))
     for labels in others:
