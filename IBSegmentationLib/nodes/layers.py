@@ -20,7 +20,7 @@ SURFACE = slicer.vtkSegmentationConverter.GetClosedSurfaceRepresentationName()
 
 _METHOD = f"{TAG_PREFIX}method"
 # The named tissues that lie round the brain, or round the bones and lungs.
-_COVERING_TISSUES = ("Fluid", "Fat", "Soft tissue")
+_ENCLOSING_TISSUES = ("Fluid", "Fat", "Soft tissue")
 
 # `vtkSegment`s by ID, in the order of Slicer's list.
 Segments = dict[str, Any]
@@ -92,7 +92,7 @@ def set_segments(node: Node, wanted: Segments) -> None:
     """Make `wanted` the node's segments. An ID that stays keeps its display settings, and no layer is written to."""
     segmentation = node.GetSegmentation()
     present = segments_of(node)
-    had_covers = any(map(_covers_others, present.values()))
+    had_enclosing = any(map(_encloses_others, present.values()))
     with modifying(node):
         had_surfaces = segmentation.ContainsRepresentation(SURFACE)
         segmentation.SetSourceRepresentationName(LABELMAP)
@@ -110,32 +110,32 @@ def set_segments(node: Node, wanted: Segments) -> None:
         # Slicer 5.10 reorders safely only when it is given every ID.
         segmentation.ReorderSegments(list(wanted))
         segmentation.InvokeEvent(slicer.vtkSegmentation.SourceRepresentationModified)
-        if had_covers or any(map(_covers_others, wanted.values())):
-            hide_surroundings(node)
+        if had_enclosing or any(map(_encloses_others, wanted.values())):
+            hide_enclosing(node)
         if had_surfaces and wanted:
             make_surfaces(node)
 
 
 def make_surfaces(node: Node) -> None:
-    """Of every segment but those that `hide_surroundings` has hidden, and the user has left so."""
+    """Of every segment but those that `hide_enclosing` has hidden, and the user has left so."""
     display = node.GetDisplayNode()
     # Slicer converts every segment that has no surface, hidden or not.
     for key, segment in segments_of(node).items():
-        if _covers_others(segment) and not (display and display.GetSegmentVisibility3D(key)):
+        if _encloses_others(segment) and not (display and display.GetSegmentVisibility3D(key)):
             segment.AddRepresentation(SURFACE, vtk.vtkPolyData())
     node.GetSegmentation().CreateRepresentation(SURFACE)
 
 
-def hide_surroundings(node: Node) -> None:
+def hide_enclosing(node: Node) -> None:
     """In 3-D, hide those of our segments whose surfaces would enclose the others."""
     if display := node.GetDisplayNode():
         with slicer.util.NodeModify(display):
             for key, segment in segments_of(node).items():
-                if segment.HasTag(_METHOD) and display.GetSegmentVisibility3D(key) == _covers_others(segment):
-                    display.SetSegmentVisibility3D(key, not _covers_others(segment))
+                if segment.HasTag(_METHOD) and display.GetSegmentVisibility3D(key) == _encloses_others(segment):
+                    display.SetSegmentVisibility3D(key, not _encloses_others(segment))
 
 
-def _covers_others(segment: Any) -> bool:
+def _encloses_others(segment: Any) -> bool:
     method = vtk.reference("")
     is_tissue = segment.GetTag(_METHOD, method) and method == "tissues"
-    return bool(segment.HasTag(SURROUNDS) or (is_tissue and segment.GetName() in _COVERING_TISSUES))
+    return bool(segment.HasTag(SURROUNDS) or (is_tissue and segment.GetName() in _ENCLOSING_TISSUES))

@@ -19,7 +19,7 @@ from .geometry import Node
 from .inputs import LABELMAP_NODE, SEGMENTATION_NODE, Input, called, check_in_scene, is_a
 from .jobs import Job, prepare, read_job
 from .labelmaps import LabelmapOutput, show_labelmap
-from .layers import hide_surroundings
+from .layers import hide_enclosing
 from .lookup import nodes_of_class
 from .maps import write_map
 from .outlines import is_outline
@@ -231,7 +231,7 @@ def _write(
         notes += output.write([(result.labels, outcome.segments)], volume.node, overwrite, input_ids)
         if node.GetDisplayNode() is None:
             node.CreateDefaultDisplayNodes()
-            hide_surroundings(node)
+            hide_enclosing(node)
     else:
         notes += output.write(result.labels, volume.node, outcome.segments, provenance(result), bool(read_from_node))
     if needs_labelmap:

@@ -26,6 +26,12 @@ def megabytes_in_use():
     return int(subprocess.check_output([PLAN["python"], "-E", "-c", code], env=slicer.util.startupEnvironment())) / 1e6
 
 
+def add_row(*cells):
+    """To the table that a benchmark prints."""
+    with (SCRATCH / "figures.md").open("a", encoding="utf-8") as file:
+        print(f"| {' | '.join(cells)} |", file=file)
+
+
 def run_plan():
     records = {}
     _save(records)

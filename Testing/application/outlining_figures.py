@@ -17,7 +17,7 @@ from Testing.panel.helpers import add_segmentation
 from Testing.shapes import place_of
 
 from .hands import Hands
-from .inside import SCRATCH
+from .inside import add_row
 from .mouse import Mouse
 from .user import segment_editor
 
@@ -26,14 +26,14 @@ SHARES = ("Outliner", "Effect", "Slicer's Undo", "Slicer's writing", "Drawing")
 
 
 def tutorial(user):
-    _row("Dice", *NAMES)
+    add_row("Dice", *NAMES)
     for patient in ("pat0001", "pat0003", "pat0005"):
         flair, t1c, labels = (
             slicer.util.loadVolume(str(DATA / "brats2013" / patient / f"{name}.nii.gz"), {"show": name == "flair"})
             for name in ("flair", "t1c", "labels")
         )
         truths = [np.isin(slicer.util.arrayFromVolume(labels), values) for values in (WHOLE, NECROSIS, ENHANCING)]
-        _row(patient, *(f"{score:.2f}" for score in outline_glioma(user, Hands, flair, t1c, truths)))
+        add_row(patient, *(f"{score:.2f}" for score in outline_glioma(user, Hands, flair, t1c, truths)))
         segment_editor().setActiveEffect(None)
 
 
@@ -41,7 +41,7 @@ def timing(user, clock=time.perf_counter):
     from Testing.benchmarks.outlining import large_ct
     from Testing.benchmarks.outlining_targets import HELD_OUT, target
 
-    _row("Seconds", "First click", "Slowest of the next five", "Their mean", *SHARES)
+    add_row("Seconds", "First click", "Slowest of the next five", "Their mean", *SHARES)
     for name, make, masked in (
         ("Glioma, 240x240x155 MR", lambda: target(*HELD_OUT["glioma 5, FLAIR"]), False),
         ("Gallbladder, 512x512x300 CT", lambda: large_ct(4), False),
@@ -62,7 +62,7 @@ def timing(user, clock=time.perf_counter):
         segment_editor().setActiveEffect(None)
         first, *later = (sum(shares.values()) for shares in tool.clicks)
         means = [np.mean([shares[share] for shares in tool.clicks[1:]]) for share in SHARES]
-        _row(name, *(f"{seconds:.3f}" for seconds in (first, max(later), np.mean(later), *means)))
+        add_row(name, *(f"{seconds:.3f}" for seconds in (first, max(later), np.mean(later), *means)))
 
 
 def cpu(user):
@@ -124,8 +124,3 @@ class _Adaptor:
 
     def __getattr__(self, name):
         return getattr(self._effect, name)
-
-
-def _row(*cells):
-    with (SCRATCH / "figures.md").open("a", encoding="utf-8") as file:
-        print(f"| {' | '.join(cells)} |", file=file)

@@ -1,12 +1,14 @@
-"""The manual's pictures and the sample data's thumbnails. Only generated scans and CC BY data may be shown."""
+"""The manual's pictures and the sample data's thumbnails. Only generated, CC0 and CC BY scans may be shown."""
 
 import numpy as np
+import SimpleITK as sitk
 import slicer
 from PIL import Image
 
 from IBSegmentationLib import nodes
 from IBSegmentationLib.nodes.inputs import read_voxels
-from Testing import CHECKOUT, DATA, tutorials
+from Testing import CHECKOUT, DATA
+from Testing.benchmarks.operations import TUMOUR, Recipe, operate
 from Testing.benchmarks.outlining_targets import next_click
 from Testing.panel.helpers import add_segmentation, settle, voxels_in
 from Testing.shapes import place_of
@@ -17,34 +19,27 @@ from .inside import SCRATCH
 IMAGES = CHECKOUT / "docs" / "images"
 ICONS = CHECKOUT / "IBSegmentation" / "Resources" / "Icons"
 LARGEST_BYTES = 250_000
+GREYS = 52
 Layout = slicer.vtkMRMLLayoutNode
 
 
 def draw_panel(user):
-    t1, t2 = _patient_19("t1", "t2")
-    user.choose("method", "one-sided")
-    user.choose("volume", t1)
-    user.choose("control", t2)
-    user.press("preview")
-    user.drag("count_slider", 3)
-    user.press("show_3d")
-    settle(user)
-    _save(_window(offset_mm=8), IMAGES / "panel.png")
+    slicer.util.loadVolume(str(DATA / "aomic" / "t1.nii.gz"))
+    user.apply()
+    _look_from(left=70, above=20, zoom=1.35)
+    _window(offset_mm=22)
+    for name, offset in (("Red", 22), ("Green", -5), ("Yellow", 14)):
+        _zoom(name, 1.3).SetSliceOffset(offset)
+    _save(_grabbed(slicer.util.mainWindow()), IMAGES / "panel.png")
 
 
 def draw_interactive(user):
     _patient_19("t1")
+    user.choose("method", "histogram")
     user.choose("plot", "curve")
     user.press("preview")
-    user.drag("count_slider", 4)
     settle(user)
     _save(_window(offset_mm=8), IMAGES / "interactive.png")
-
-
-def draw_effect(user):
-    tutorials.picking_the_tumour(user)
-    slicer.app.layoutManager().setLayout(Layout.SlicerLayoutOneUpRedSliceView)
-    _save(_window(offset_mm=14), IMAGES / "effect.png")
 
 
 def draw_outlining(user):
@@ -68,12 +63,27 @@ def draw_outlining(user):
 
 
 def draw_intraoperative(user):
-    tutorials.previewing_the_resection(user)
-    user.choose("plot", "joint")
-    settle(user)
-    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        view.JumpSliceByOffsetting(48, 12, 14)
-    _save(_window(offset_mm=14), IMAGES / "intraoperative.png")
+    """A real head, with a tumour put in and an operation simulated. Its ventricles are FreeSurfer's."""
+    truth = operate(Recipe("aomic", "t1", "t1", 104))
+    new, preoperative = _loaded(truth.new, "Intraoperative T1"), _loaded(truth.preoperative, "Preoperative T1")
+    anatomy = sitk.Resample(
+        sitk.ReadImage(DATA / "aomic" / "aseg.nii.gz"), truth.plan, interpolator=sitk.sitkNearestNeighbor
+    )
+    planned, parts = (slicer.util.arrayFromVolume(_loaded(each, "Labels")) for each in (truth.plan, anatomy))
+    tumour = planned == TUMOUR
+    plan = add_segmentation(preoperative, Tumour=tumour, Ventricles=np.isin(parts, (4, 43)) & ~tumour)
+    plan.SetName("Plan")
+    plan.GetSegmentation().GetSegment("Ventricles").SetColor(1, 0.8, 0)
+    user.choose("method", "update-plan")
+    for role, node in (("volume", new), ("preoperative", preoperative), ("plan", plan)):
+        user.choose(role, node)
+    slicer.util.setSliceViewerLayers(background=new)
+    _window(offset_mm=0)
+    for name in ("Red", "Green", "Yellow"):
+        _zoom(name, 1.3)
+    user.apply()
+    _look_from(left=40, above=20, zoom=1.8)
+    _save(_grabbed(slicer.util.mainWindow()), IMAGES / "intraoperative.png")
 
 
 def draw_console(_user):
@@ -91,13 +101,40 @@ def draw_console(_user):
 
 
 def draw_thumbnails(user):
-    for sample in ("IBPhantom", "IBGlioma", "IBResection"):
+    for sample in ("IBPhantom", "IBGlioma", "IBOperation", "IBResection"):
+        slicer.mrmlScene.Clear(0)
         user.load_sample(sample)
         _save(_axial(128, offset_mm=14), ICONS / f"{sample}.png")
 
 
 def _patient_19(*names):
     return [slicer.util.loadVolume(str(DATA / "ms_ljubljana" / "patient19" / f"{name}.nii.gz")) for name in names]
+
+
+def _loaded(image, name):
+    sitk.WriteImage(image, SCRATCH / f"{name}.nrrd")
+    return slicer.util.loadVolume(str(SCRATCH / f"{name}.nrrd"))
+
+
+def _zoom(name, factor):
+    logic = slicer.app.layoutManager().sliceWidget(name).sliceLogic()
+    logic.FitSliceToAll()
+    width, height, depth = logic.GetSliceNode().GetFieldOfView()
+    logic.GetSliceNode().SetFieldOfView(width / factor, height / factor, depth)
+    return logic
+
+
+def _look_from(left, above, zoom):
+    """In degrees from the front, and without the box round the scene."""
+    view = slicer.app.layoutManager().threeDWidget(0).threeDView()
+    view.mrmlViewNode().SetBoxVisible(False)
+    view.mrmlViewNode().SetAxisLabelsVisible(False)
+    camera = view.cameraNode().GetCamera()
+    camera.SetPosition(*np.add(camera.GetFocalPoint(), (0, 500 / zoom, 0)))
+    camera.SetViewUp(0, 0, 1)
+    camera.Azimuth(left)
+    camera.Elevation(above)
+    view.cameraNode().ResetClippingRange()
 
 
 def _grab(widget, offset_mm):
@@ -109,6 +146,10 @@ def _grab(widget, offset_mm):
     axial.FitSliceToAll()
     axial.SetSliceOffset(offset_mm)
     slicer.app.layoutManager().threeDWidget(0).threeDView().resetFocalPoint()
+    return _grabbed(widget)
+
+
+def _grabbed(widget):
     slicer.app.processEvents()
     slicer.util.forceRenderAllViews()
     widget.grab().save(str(SCRATCH / "grabbed.png"))
@@ -131,7 +172,17 @@ def _axial(size, offset_mm):
     return picture.resize((size, size), Image.Resampling.LANCZOS, (left, top, left + side, top + side))
 
 
+def _paletted(picture):
+    """Greys get a palette of their own, or they would take nearly all of it from the small coloured segments."""
+    pixels = np.asarray(picture)
+    coloured = Image.fromarray(pixels[np.ptp(pixels, axis=-1) > 3][np.newaxis])
+    colours = coloured.quantize(256 - GREYS, Image.Quantize.MAXCOVERAGE).getpalette()
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([*np.linspace(0, 255, GREYS).astype(int).repeat(3).tolist(), *colours[: 3 * (256 - GREYS)]])
+    return picture.quantize(palette=palette, dither=Image.Dither.NONE)
+
+
 def _save(picture, path):
     picture.save(path, optimize=True)
     if path.stat().st_size > LARGEST_BYTES:
-        picture.quantize(256, dither=Image.Dither.NONE).save(path, optimize=True)
+        _paletted(picture).save(path, optimize=True)

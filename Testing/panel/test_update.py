@@ -66,6 +66,8 @@ def test_one_button_gives_the_cavity_its_numbers_and_the_views(window, user, cas
     volumes = np.sum(truth().plan.voxels == 1), found["Residual tumour"].sum()
     assert table["Tumour"] == tuple(f"{count * millilitres:.1f}" for count in volumes)
     assert float(table["Extent of resection"][1]) == pytest.approx(100 * truth().extent_of_resection, abs=8)
+    left = float(table["Residual tumour"][0]) / float(table["Tumour"][0])
+    assert float(table["Extent of resection"][1]) == pytest.approx(100 * (1 - left), abs=1.5)
     assert 4 < float(table["Largest shift"][1]) < 10
     assert f"Extent of resection {table['Extent of resection'][1]} %" in user.reads("report")
     assert not user.sees("doubts")
@@ -111,9 +113,11 @@ def test_a_doubt_is_in_plain_sight_and_in_the_table(user, case, quick):
     quick.update(confident=False, extent_of_resection=None, notes=(Note("The scans do not agree.", "doubt"),))
     user.apply()
     assert user.reads("report").startswith("Do not rely")
-    assert user.reads("doubts") == "Check: The scans do not agree."
+    assert user.reads("doubts") == "• The scans do not agree."
     assert numbers(user)["Extent of resection"] == ("", "not given")
     assert next(iter(numbers(user))).startswith("In doubt")
+    user.choose("volume", case.preoperative)
+    assert not user.sees("table"), "it would pass for that scan's"
 
 
 def test_a_labelmap_is_a_plan_and_the_copied_python_repeats_the_update(user, case):

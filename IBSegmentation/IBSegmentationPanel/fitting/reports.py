@@ -47,8 +47,8 @@ def preview_report(cut: Candidate, last: Report) -> Report:
 
 def summary(name: str, result: Any, changed_millilitres: float | None = None) -> str:
     if result.method not in METHODS:
-        texts = {"brain": _("{name}: a brain's {count} tissues."), "body": _("{name}: a body's {count} tissues.")}
-        return texts[result.settings["anatomy"]].format(name=name, count=result.count)
+        brain, body = _('The tissues of the brain are in "{name}".'), _('The tissues of the body are in "{name}".')
+        return (brain if result.settings["anatomy"] == "brain" else body).format(name=name)
     text = _("{name}: 1 segment.") if result.count == 1 else _("{name}: {count} segments.")
     return text.format(name=name, count=result.count) + change_summary(changed_millilitres)
 

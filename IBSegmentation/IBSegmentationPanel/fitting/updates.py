@@ -19,33 +19,38 @@ def cavity_index(update: Any) -> np.ndarray | None:
     return None
 
 
-def update_report(update: Any, notes: Iterable[Note]) -> Report:
+def update_report(name: str, update: Any, notes: Iterable[Note]) -> Report:
     cavity, residual, extent = update.cavity_segment, update.residual_segment, update.extent_of_resection
     if not update.confident:
-        headline = _("Do not rely on this update: check it in the slice views.")
+        headline = _('Do not rely on "{name}": check it in the slice views.').format(name=name)
         headline += " " + _("No extent of resection is given.") if residual else ""
         return Report(headline, tuple(notes), failed=True)
     found = _("Cavity {volume:.1f} mL.") if cavity.millilitres else _("No cavity was found.")
     sentences = [found.format(volume=cavity.millilitres)]
     if residual:
         sentences.append(_("Residual tumour {volume:.1f} mL.").format(volume=residual.millilitres))
+    lines = [_('The update is in "{name}".').format(name=name), " ".join(sentences)]
     if extent is not None:
-        sentences.append(_("Extent of resection {percent:.0f} %.").format(percent=_percent(update)))
-    return Report(" ".join(sentences), tuple(notes))
+        lines.append(_("Extent of resection {percent:.0f} %.").format(percent=_percent(update)))
+    return Report("\n".join(lines), tuple(notes))
 
 
 def update_table(update: Any) -> dict[str, list[str]]:
     """Each column by its title. What the surgeon asks for comes before the rest of the plan."""
 
-    def volumes(each: Any) -> tuple[str, ...]:
-        before = "" if each.millilitres_before is None else f"{each.millilitres_before:.1f}"
-        return each.segment.name, before, f"{each.millilitres:.1f}", _("mL")
+    def volumes(each: Any, before: float | None = None) -> tuple[str, ...]:
+        before = each.millilitres_before if before is None else before
+        return each.segment.name, "" if before is None else f"{before:.1f}", f"{each.millilitres:.1f}", _("mL")
 
-    tumour = update.tumour_segment
-    rows = [volumes(each) for each in (tumour, update.cavity_segment) if each]
+    tumour, extent = update.tumour_segment, update.extent_of_resection
+    rows = [volumes(update.cavity_segment)]
     if tumour:
-        extent = _("not given") if update.extent_of_resection is None else f"{_percent(update):.0f}"
-        rows.append((_("Extent of resection"), "", extent, "%"))
+        # What is left may have been squeezed. The extent compares it with the whole as both were before.
+        left_before = None if extent is None else (1 - extent) * tumour.millilitres_before
+        rows += [volumes(tumour), volumes(update.residual_segment, left_before)]
+        rows.append(
+            (_("Extent of resection"), "", _("not given") if extent is None else f"{_percent(update):.0f}", "%")
+        )
     rows.append((_("Largest shift"), "", f"{update.largest_shift:.1f}", _("mm")))
     rows += [volumes(each) for each in update.carried if each is not tumour]
     if not update.confident:  # the table is saved and read without the panel

@@ -14,7 +14,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from IBSegmentationLib import InputError, nodes
 from IBSegmentationLib.nodes.geometry import array_to_ras, matrix_from, placement, voxels_of
 from IBSegmentationLib.nodes.grids import SegmentEdit, SegmentGrid
-from IBSegmentationLib.nodes.layers import hide_surroundings, segments_of
+from IBSegmentationLib.nodes.layers import hide_enclosing, segments_of
 from IBSegmentationLib.notes import Note
 from IBSegmentationLib.volumes import Volume
 from IBSegmentationLib.volumes.resampling import resample, same_grid
@@ -209,7 +209,7 @@ class EffectPresenter(Presenter):
                     for tag, value in described.tags.items():
                         segmentation.GetSegment(segment_id).SetTag(tag, value)
                     self._add_to(segment_id, labels[box] == described.label, box)
-            hide_surroundings(self._segmentation)
+            hide_enclosing(self._segmentation)
         self.report = Report(summary(self._segmentation.GetName(), cut.result), tuple(notes))
 
     def _add_to(self, segment_id: str, voxels: np.ndarray, box: tuple[slice, ...]) -> None:

@@ -21,7 +21,7 @@ from ..scene.surfaces import show_in_3d, surfaces_remade
 from ..scene.updated import Updated
 from .choices import Choices
 from .pair import Move, PairCheck, scan_to_move
-from .plan import PlanSegments
+from .plan import PlanSegments, update_obstacle
 from .presenter import Presenter
 from .script import as_python
 from .tasks import OUTPUT_OF, UPDATE, VOLUMES
@@ -35,6 +35,7 @@ class PanelPresenter(Presenter):
         self._moves: list[Move] = []
         self._workers.append(self.pair.worker)
         self._applied: Applied | Updated | None = None
+        self._applied_to = ("", "")
         self._classes: Outcome | None = None
         self._chosen: list[Any] = []
         self._plan_segments = PlanSegments()
@@ -56,7 +57,7 @@ class PanelPresenter(Presenter):
         choices = self.choices
         outputs = [node for node in choices.outputs.values() if node]
         if choices.method is UPDATE:
-            return self._update_obstacle()
+            return update_obstacle(choices, self.plan_segments())
         if choices.mask_segment and choices.mask_segment not in self.mask_segments():
             return _("The mask's segment has been deleted. Choose another.")
         if choices.node("mask") in outputs and choices.node("mask").IsA("vtkMRMLLabelMapVolumeNode"):
@@ -65,21 +66,16 @@ class PanelPresenter(Presenter):
             return _("Each volume needs an output of its own.")
         return super().obstacle()
 
-    def _update_obstacle(self) -> str:
-        new, preoperative, tumour = self.choices.node("volume"), self.choices.node("preoperative"), self.choices.tumour
-        if not new:
-            return _("Choose the new scan.")
-        if not preoperative:
-            return _("Choose the preoperative scan.")
-        if new is preoperative:
-            return _("The new scan and the preoperative scan must differ.")
-        if tumour and tumour not in self.plan_segments():
-            return _("The tumour's segment is no longer in the plan. Choose another.")
-        return ""
-
     @property
     def shown_table(self) -> Any:
-        return self._exhibit.table or (self._applied.table if self._applied and not self.previewing else None)
+        """Under another task or scan, the last result's numbers would pass for theirs."""
+        if self._applied and not self.previewing and self._applied_to == self._subject():
+            return self._applied.table
+        return self._exhibit.table
+
+    def _subject(self) -> tuple[str, str]:
+        volume = self.choices.node("volume")
+        return self.choices.task, volume.GetID() if volume else ""
 
     @property
     def can_undo(self) -> bool:
@@ -248,8 +244,8 @@ class PanelPresenter(Presenter):
             self._drop()
             updated = self._applied = Updated(job, found[0])
             updated.show(found[1], self.choices.option("show_3d"))
-            self._classes = None
-            self.report = update_report(updated.result, updated.notes)
+            self._classes, self._applied_to = None, self._subject()
+            self.report = update_report(updated.outputs[0].GetName(), updated.result, updated.notes)
 
         self._start(job, work, take)
 
@@ -262,6 +258,7 @@ class PanelPresenter(Presenter):
         for role, node in zip(roles, applied.outputs, strict=True):
             self.choices.set_node(role, node)
         applied.show(covered, self.overlay, self.choices.option("show_3d"))
+        self._applied_to = self._subject()
         reusable = len(cut.outcomes) == 1 and not self.choices.is_job and cut.result.thresholds is not None
         self._classes = cut.outcomes[0] if reusable else None
         changes = (cut.changed_millilitres, None)

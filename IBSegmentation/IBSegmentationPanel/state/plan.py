@@ -1,10 +1,27 @@
-"""The segments that the chosen plan offers as the tumour."""
+"""What the plan update still needs, and the segments that the plan offers as the tumour."""
 
 import contextlib
 from typing import Any
 
+from slicer.i18n import tr as _
+
 from IBSegmentationLib import InputError
 from IBSegmentationLib.nodes.plans import segment_names
+
+from .choices import Choices
+
+
+def update_obstacle(choices: Choices, segments: dict[str, str]) -> str:
+    new, preoperative = choices.node("volume"), choices.node("preoperative")
+    if not new:
+        return _("Choose the new scan.")
+    if not preoperative:
+        return _("Choose the preoperative scan.")
+    if new is preoperative:
+        return _("The new scan and the preoperative scan must differ.")
+    if choices.tumour and choices.tumour not in segments:
+        return _("The tumour's segment is no longer in the plan. Choose another.")
+    return ""
 
 
 class PlanSegments:

@@ -237,7 +237,7 @@ class SharedView(Generic[P]):
         self._progress.visible = presenter.busy
         self._obstacle = obstacle
         show_message(self._report, report.headline, report.failed)
-        show_message(self._doubts, "\n".join(_("Check: {doubt}").format(doubt=each) for each in report.doubts), True)
+        show_message(self._doubts, "\n".join(f"• {note}" for note in report.doubts), warning=True)
         show_message(self._notes, "\n".join(report.kept))
         show_message(self._details, "\n".join(f"• {note}" for note in report.details))
         self._folded.visible = bool(report.details)

@@ -1,19 +1,16 @@
-"""The users' jobs on real scans, in a window of 1600 by 900. They need the evaluation data, and pass over without it.
-
-Each prints its clicks, its time, and the longest that the window did not answer.
-"""
+"""The users' jobs on real scans, in a window of 1600 by 900, with the clicks counted from the module as it opens."""
 
 import contextlib
+import functools
 import logging
-import time
 
 import numpy as np
-import qt
 import slicer
 import vtk
 
 from IBSegmentationLib.metrics import dice
-from Testing import DATA
+from Testing import CHECKOUT, DATA, tutorials
+from Testing.application.inside import SCRATCH
 from Testing.application.mouse import drag_through
 from Testing.application.user import segment_editor
 from Testing.panel.helpers import last_segmentation, output_of, presenter, segments_in, settle
@@ -23,28 +20,29 @@ from Testing.shapes import place_of
 CLICKS_OF = {"choose": 2, "click": 1}
 
 
+def with_data(check):
+    @functools.wraps(check)
+    def checked(user):
+        if DATA.is_dir():
+            check(user)
+        else:
+            logging.warning("Not run, since it needs the evaluation data.")
+
+    return checked
+
+
 @contextlib.contextmanager
-def counting(user, job, most_clicks):
-    """Counts from the module as it opens. Yields the list of clicks, for those made outside the panel."""
+def counting(user, expected):
+    """Yields the list of clicks, for those made outside the panel."""
     slicer.util.mainWindow().resize(1600, 900)
-    clicks, ticks, timer = [], [time.perf_counter()], qt.QTimer()
+    clicks = []
 
     def counted(action):
         return lambda *given: clicks.append(CLICKS_OF[action]) or getattr(type(user), action)(user, *given)
 
     user.choose, user.click = counted("choose"), counted("click")
-    timer.connect("timeout()", lambda: ticks.append(time.perf_counter()))
-    timer.start(20)
-    try:
-        yield clicks
-        slicer.util.forceRenderAllViews()
-    finally:
-        timer.stop()
-        del user.choose, user.click
-    ticks.append(time.perf_counter())
-    seconds, stall = ticks[-1] - ticks[0], np.diff(ticks).max()
-    logging.info(f"{job}: {sum(clicks)} clicks, {seconds:.1f} s, longest stall {stall:.1f} s")
-    assert sum(clicks) <= most_clicks
+    yield clicks
+    assert sum(clicks) == expected
 
 
 def load(*path):
@@ -63,11 +61,10 @@ def in_sight(widget):
     return widget.visibleRegion().boundingRect().height() == widget.height
 
 
+@with_data
 def check_job_head(user):
-    if not DATA.is_dir():
-        return
     volume, tissue = load("aomic", "t1"), load_voxels("aomic", "tissue")
-    with counting(user, "Tissues of a head", most_clicks=1):
+    with counting(user, expected=1):
         user.apply()
     found, scored = segments_in(output_of(user), volume), (tissue >= 1) & (tissue <= 3)
     for name, label in (("Grey matter", 2), ("White matter", 3)):
@@ -75,21 +72,19 @@ def check_job_head(user):
     assert in_sight(user.find("table"))
 
 
+@with_data
 def check_job_body(user):
-    if not DATA.is_dir():
-        return
     volume = load("body_ct", "ct")
-    with counting(user, "Tissues of a body", most_clicks=1):
+    with counting(user, expected=1):
         user.apply()
     bone = segments_in(output_of(user), volume)["Bone"]
     assert np.median(slicer.util.arrayFromVolume(volume)[bone]) > 150
 
 
+@with_data
 def check_job_update(user):
-    if not DATA.is_dir():
-        return
     preoperative, new = (load("preop_intraop_mr", name) for name in ("preop_t1", "intraop_t1"))
-    with counting(user, "Plan update", most_clicks=7):
+    with counting(user, expected=7):
         user.choose("method", "update-plan")
         user.choose("volume", new)
         user.choose("preoperative", preoperative)
@@ -99,14 +94,13 @@ def check_job_update(user):
     assert in_sight(user.find("table"))
 
 
+@with_data
 def check_job_outline(user):
-    if not DATA.is_dir():
-        return
     volume, tumour = load("sarcoma", "sts001", "pet"), load_voxels("sarcoma", "sts001", "tumour_on_pet") > 0
     voxels, ijk_to_ras = slicer.util.arrayFromVolume(volume), vtk.vtkMatrix4x4()
     volume.GetIJKToRASMatrix(ijk_to_ras)
     hottest = np.unravel_index(np.argmax(voxels * tumour), voxels.shape)
-    with counting(user, "Outlining", most_clicks=2) as clicks:
+    with counting(user, expected=2) as clicks:
         user.click("outline")
         drag_through([place_of(hottest, slicer.util.arrayFromVTKMatrix(ijk_to_ras))])
         clicks.append(1)
@@ -134,9 +128,39 @@ def check_a_thousand_regions(user):
     user.load_sample("IBPhantom")
     user.choose("method", "split-merge")
     user.press("preview")
-    with counting(user, "Typing 1,000 regions", most_clicks=0):
-        user.find("count_box").value = 1000
-        settle(user)
+    user.find("count_box").value = 1000
+    settle(user)
     assert presenter().cut.count == 1000
     labels = slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetLabelLayer().GetVolumeNode()
     assert len(np.unique(slicer.util.arrayFromVolume(labels))) == 256
+
+
+def check_comparing_and_saving_an_update(user):
+    """The stand-in for the preoperative scan is drawn, and is not in the saved scene. The rest is."""
+    path = str(SCRATCH / "Updated.mrb")
+    tutorials.intraoperative_panel(user)
+    user.click("compare")
+    layer = slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetForegroundLayer()
+    slicer.util.forceRenderAllViews()
+    assert layer.GetReslice().GetOutput().GetScalarRange()[1] > 0
+    assert slicer.util.saveScene(path)
+    slicer.mrmlScene.Clear(0)
+    slicer.util.loadScene(path)
+    settle(user)
+    assert layer.GetVolumeNode() is None
+    assert [user.reads(role) for role in ("preoperative", "plan", "tumour")] == [
+        "Phantom preoperative",
+        "Phantom plan",
+        "Tumour",
+    ]
+    assert not slicer.util.getNode("Phantom preoperative to Phantom intraoperative").IsLinear()
+    assert slicer.util.getNode("Phantom intraoperative plan table").GetCellText(3, 0) == "Extent of resection"
+
+
+def check_scenes_of_earlier_versions(user):
+    for path in sorted((CHECKOUT / "Testing" / "saved").glob("*/scene.mrb")):
+        slicer.mrmlScene.Clear(0)
+        slicer.util.loadScene(str(path))
+        shown = [user.reads(name) for name in ("method", "volume", "control", "classes")]
+        assert shown == ["Classes guided by a second volume", "image", "control", "3"]
+        assert len(segments_in(output_of(user), output_of(user, "volume"))) == 3
