@@ -67,10 +67,8 @@ class BrainContrast:
             )
         if abs(evidence) < 0.1:
             self.notes.append(Note("It is unclear which tissue is white matter. Check the names.", "doubt"))
-        if min(self._spacing) > 3:
-            self.notes.append(
-                Note("The voxels are larger than the cortex is thick, so the tissues are rough.", "doubt")
-            )
+        if max(self._spacing) > 2.9:
+            self.notes.append(Note("The slices are thicker than the cortex, so the volumes are rough.", "doubt"))
 
     def usual(self) -> np.ndarray:
         """The voxels that are like some tissue. What is beyond all three would take a class."""

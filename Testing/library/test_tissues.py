@@ -8,8 +8,9 @@ from IBSegmentationLib.jobs.tissues import find_volume_tissues
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.notes import doubts
 from IBSegmentationLib.volumes import TERMINOLOGY, Volume
-from Testing import DATA, patients
+from Testing import CHECKOUT, DATA, patients
 from Testing.benchmarks import tissues as real
+from Testing.manual import run_python
 from Testing.patients import CT_SPACING, HEAD_SPACING
 
 TRUTH = patients.head_labels()
@@ -126,6 +127,12 @@ def test_progress_rises_to_the_end_and_can_cancel():
         assert seen[-1] == 1
         with pytest.raises(ZeroDivisionError):
             ib.find_tissues(image, anatomy, spacing=spacing, progress=lambda done, _: 1 / (done < 0.3))
+
+
+def test_the_example_in_the_manual():
+    names = run_python(CHECKOUT / "docs" / "tissues.md")
+    assert list(names["millilitres"]) == ["Fluid", "Grey matter", "White matter"]
+    assert np.array_equal(names["classes"].labels > 0, names["brain"])
 
 
 @needs_data
