@@ -39,7 +39,7 @@ class Outliner:
     mask : array, "brain" or "body", optional
         Only its non-zero voxels are looked at, added or removed.
     channel_axis : int, optional
-        The axis that holds up to four aligned channels. With 0, `image` may be a list of arrays, which is not stacked.
+        The axis that holds aligned channels. With 0, `image` may be a list of arrays, which is not stacked.
     outline : array, optional
         A segmentation to go on from.
 

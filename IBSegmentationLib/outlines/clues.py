@@ -21,6 +21,7 @@ class Clues:
         self._radius, self._links = window.mark.radius, window.links
         self._start = (window.away <= 0.6) & window.open
         self._start[window.seeds] = True
+        self.middle = self._blur(0.4, 1.1)
         self.constant = np.ones(window.shape, np.float32)
         self.earlier = 0 * self.constant if belief is None else np.clip(belief, -6, 6)
         self._guess = expit(10 * (1 - window.away) if belief is None else self.earlier) * window.open
@@ -66,7 +67,7 @@ class Clues:
         for rival in canvas.marks:
             if rival.inside != window.mark.inside:
                 gap = np.linalg.norm((ours - rival.points[0]) * canvas.spacing, axis=1).min()
-                radius = float(max(min(rival.radius, 0.6 * gap), window.finest))
+                radius = float(max(min(rival.radius, 0.5 * gap), window.finest))
                 np.maximum(nearness, 1 / (1 + (window.distance_to(rival.points) / radius) ** 2), out=nearness)
         return nearness
 
@@ -84,7 +85,7 @@ class Clues:
 
     @cached_property
     def likeness(self) -> np.ndarray:
-        return self._blur(0.4, 1.1)(self._alike)
+        return self.middle(self._alike)
 
     @cached_property
     def likeness_around(self) -> np.ndarray:

@@ -40,3 +40,13 @@ def within(points: np.ndarray, box: Extent) -> np.ndarray:
     """The points that lie in the box, counted from its first voxel."""
     low, high = ends(box)
     return points[np.all((points >= low) & (points < high), axis=1)] - low
+
+
+def inner_faces(box: Extent, limits: Extent) -> list[tuple]:
+    """As indices into the box, its faces beyond which `limits` go on."""
+    return [
+        (*[slice(None)] * axis, face)
+        for axis, (along, limit) in enumerate(zip(box, limits, strict=True))
+        for face, is_inner in ((0, along.start > limit.start), (-1, along.stop < limit.stop))
+        if is_inner
+    ]

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..image.scan import bounding_box
 from .canvas import Canvas, Mark
-from .extents import Extent, ends, joined, shifted, within
+from .extents import Extent, ends, inner_faces, joined, shifted, within
 from .guessing import Guess
 from .lattice import grown, joined_to
 from .window import Window
@@ -86,11 +86,8 @@ def with_cut_off(canvas: Canvas, mark: Mark, box: Extent, taken: np.ndarray) -> 
 
     beside, marked = holding(grown(taken) & ~taken), holding(_rival_points(canvas, mark, box))
     goes_on = np.zeros(count + 1, bool)
-    limits = (slice(0, side) for side in canvas.shape) if mark.inside or canvas.bounds is None else canvas.bounds
-    for axis, (along, limit) in enumerate(zip(box, limits, strict=True)):
-        for face, is_cut in ((0, along.start > limit.start), (-1, along.stop < limit.stop)):
-            if is_cut:
-                goes_on |= holding((*[slice(None)] * axis, face))
+    for face in inner_faces(box, canvas.box if mark.inside else joined(canvas.bounds, box)):
+        goes_on |= holding(face)
     if not mark.inside and (beside & goes_on).any() and np.count_nonzero(beside & (goes_on | marked)) > 1:
         # Only the whole outline shows whether these pieces still hang together.
         whole = joined(canvas.bounds, box)

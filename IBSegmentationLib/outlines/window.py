@@ -88,6 +88,15 @@ class Window:
         away[self.seeds] = 0
         return away
 
+    @cached_property
+    def slopes(self) -> list[tuple[list[np.ndarray], float]]:
+        """For each channel, the change per millimetre along each link, and its mean."""
+        slopes, links = [], self.links
+        for values in self.values:
+            steps = [step / length for step, length in zip(links.steps(values), links.lengths, strict=True)]
+            slopes.append((steps, float(np.concatenate([*map(np.compress, links.present, steps), [1e-30]]).mean())))
+        return slopes
+
     def blur(self, sigma: float) -> Blur:
         return Blur(self.counted, sigma / self.sizes)
 

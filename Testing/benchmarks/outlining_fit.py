@@ -1,7 +1,8 @@
 """Fits the outliner's weights to the simulated user's clicks, and prints the two tables of `outlines/weights.py`.
 
 It never sees the held-out targets. What the outliner gets wrong depends on its weights, so after changing a clue run
-this two or three times, each time with the tables from the last.
+this two or three times, each time with the tables from the last. Runs differ: keep the tables that do best on the
+targets that constants are chosen on.
 """
 
 from collections import defaultdict
@@ -16,7 +17,7 @@ from scipy.special import expit, log_softmax, softmax
 
 import IBSegmentationLib as ib
 from IBSegmentationLib.image.scan import bounding_box
-from IBSegmentationLib.outlines import correcting, scale
+from IBSegmentationLib.outlines import choosing, correcting
 from IBSegmentationLib.outlines.clues import Clues
 from IBSegmentationLib.outlines.extents import around, ends, joined
 from IBSegmentationLib.outlines.lattice import joined_to
@@ -76,61 +77,87 @@ def implanted(case, random):
     return Target([(image + share * (level - image) + noise).astype(np.float32)], case.spacing, truth)
 
 
+def clear(random):
+    """A winding, branching tube on a plain background, in two or three dimensions."""
+    shape, radius = np.array([random.choice([1, 70]), 90, 90]), random.uniform(2.5, 7)
+    off_line = np.ones(shape, bool)
+    for _ in range(random.integers(1, 4)):
+        bends = np.vstack([shape / 2, shape * random.uniform(0.15, 0.85, (3, 3))])
+        off_line[tuple(ndimage.zoom(bends, (80, 1), order=2, mode="nearest").astype(int).clip(0, shape - 1).T)] = False
+    truth = ndimage.distance_transform_edt(off_line) <= radius
+    image = ndimage.gaussian_filter(truth.astype(np.float32), random.uniform(0.2, 1))
+    return Target([image + random.normal(0, random.uniform(0.02, 0.2), shape)], np.ones(3), truth)
+
+
+def botched(case, random):
+    """Another's outline of the target: too large in places and too small in others."""
+    box = around(np.array(ends(bounding_box(case.truth))), 12 / case.spacing, case.truth.shape)
+    part = case.truth[box]
+    field = ndimage.zoom(random.normal(size=(5, 5, 5)), np.array(part.shape) / 5, order=1)
+    inward = ndimage.distance_transform_edt(part, case.spacing)
+    outline = np.zeros_like(case.truth)
+    outline[box] = inward - ndimage.distance_transform_edt(~part, case.spacing) > 0.6 * inward.max() * field
+    return outline
+
+
 def lessons(seed):
-    """Yields a group's name, a target, how many clicks, their weight, and the careless user's generator or None."""
+    """Yields a group's name and the arguments of `Recorder.watch`."""
     random = np.random.default_rng(seed)
     for index, source in enumerate(CHOSEN_ON.values(), seed):
         case = target(*source)
-        yield "as they are", case, 8, 1, None
+        yield "as they are", case, 7, 1, None
+        if index % 3 == 0:
+            yield "flooded", case, 4, 0.5, None, None, True
         if index % 2:
-            yield "careless", case, 5, 0.5, random
+            yield "careless", case, 4, 0.5, random
+            yield "mending", case, 2, 0.5, None, botched(case, random)
         else:
             yield "thick or flat", thickened(case, index % 3) if index % 8 else sliced(case), 4, 0.5, None
             made = implanted(case, random)
             yield "implanted", made if index % 3 else thickened(made, 0), 3, 0.5, None
+    for _ in range(6):
+        yield "clear", clear(random), 2, 0.5, None
     for source in PRACTICE.values():
-        yield "practice", target(*source), 3, 0.5, None
+        case = target(*source)
+        yield "practice", case if random.random() < 0.5 else thickened(case, random.integers(3)), 3, 0.5, None
 
 
 class Recorder:
-    """Stands in for the choice of radius, and notes each guess's clues beside the truth."""
+    """Stands in for the choice among guesses, and notes each guess's clues beside the truth."""
 
     def __init__(self, seed):
         self.cells, self.choices = defaultdict(list), defaultdict(list)
         self._random = np.random.default_rng(seed)
 
-    def watch(self, case, clicks, weight, random):
+    def watch(self, case, clicks, weight, random, start=None, flood=False):
         self._truth, self._box, self._weight = case.truth, bounding_box(case.truth), weight
+        self._flood = flood
         self._volume = np.count_nonzero(case.truth)
         with patch.object(correcting, "likeliest", self._choose):
-            outliner = ib.Outliner(case.channels, case.spacing, channel_axis=0)
-            return [score for *_, score in clicking(outliner, case, clicks, random)]
+            outliner = ib.Outliner(case.channels, case.spacing, channel_axis=0, outline=start)
+            return [score for *_, score in clicking(outliner, case, clicks, random, start)]
 
-    def _choose(self, guesses, gap):
-        canvas, mark = guesses[0].window.canvas, guesses[0].window.mark
+    def _choose(self, guesses):
+        first, chosen = guesses[0], choosing.likeliest(guesses)
+        canvas, mark = first.window.canvas, first.window.mark
         box = joined(canvas.bounds, self._box)
         outline, truth = canvas.outline[box], self._truth[box]
         error = joined_to((outline != truth) & (truth == mark.inside), tuple((mark.points - ends(box)[0]).T))
-        self._state = (
-            *(np.count_nonzero(each) for each in (outline & truth, outline, error)),
-            self._volume,
-            mark.inside,
-        )
-        scores = []
-        for guess in guesses:
-            taken = guess.taken * guess.window.steps.prod()
-            scores.append(_dice_after(self._state, taken[self._wanted(guess.window)].sum(), taken.sum()))
-        merits = [scale.merits(guess, gap) for guess in guesses]
-        self.choices[guesses[0].kind].append((merits, np.array(scores), self._weight))
-        chosen, best = scale.likeliest(guesses, gap), int(np.argmax(scores))
+        self._state = (*map(np.count_nonzero, (outline & truth, outline, error)), self._volume, mark.inside)
+        rights = [np.mean(self._wanted(guess.window)[guess.taken]) * guess.voxels for guess in guesses]
+        scores = _dice_after(self._state, np.array(rights), np.array([guess.voxels for guess in guesses]))
+        if len(guesses) > 1:
+            self.choices[first.kind].append(([choosing.merits(guess) for guess in guesses], scores, self._weight))
         # The clues are to say what a mark means at about the right radius; the choice answers for the rest.
-        regret = scores[best] - scores[guesses.index(chosen)]
-        guess = guesses[best] if regret > 0.3 * (scores[best] - _dice_after(self._state, 0, 0)) else chosen
+        regret = scores.max() - scores[guesses.index(chosen)]
+        guess = guesses[scores.argmax()] if regret > 0.3 * (scores.max() - _dice_after(self._state, 0, 0)) else chosen
         self._note(guess)
-        for _ in range(self._random.integers(1, 3)):
+        for _ in range(self._random.integers(1, 4 if first.kind == "first" else 3)):
             guess = guess.refined()
         self._note(guess)
-        return chosen
+        # A first guess that is far too large teaches how to take one back.
+        is_flood = self._flood and first.kind == "first"
+        return guesses[min(scores.argmax() + 3, len(guesses) - 1)] if is_flood else chosen
 
     def _wanted(self, window):
         return self._truth[window.centres] == window.mark.inside
@@ -153,13 +180,13 @@ def _dice_after(state, right, taken):
     return 2 * (shared + right - np.where(inside, 0, taken)) / np.maximum(truth + outline + sign * taken, truth)
 
 
-def clue_weights(records, tolerance=0.002):
+def clue_weights(records, dice_weight, tolerance=0.001):
     """Logistic regression without the clues that add little, then moved towards a better smoothed Dice."""
     clues, wanted, voxels, states, weights = (np.array(each) for each in zip(*records, strict=True))
     state = states.T.astype(float)
     _, outline, error, truth, inside = state
-    # Small corrections matter less than large ones, but not in proportion.
-    worth = weights * np.sqrt(error / np.maximum(truth, error))
+    # Small corrections matter less than large ones, but not in proportion. A flood would drown them all.
+    worth = weights * np.sqrt(error / np.maximum(truth, error)) * np.minimum(truth / error, 1)
     share = (voxels * (worth / error)[:, None]).ravel()
     share /= share.sum()
     table, answers = clues.reshape(-1, len(NAMES)).astype(float), wanted.ravel()
@@ -189,7 +216,7 @@ def clue_weights(records, tolerance=0.002):
         found = np.delete(found - inverse[worst] * found[worst] / inverse[worst, worst], worst)
         del kept[worst]
 
-    whiten, pull = np.linalg.cholesky(inverse), 0.5 * worth / (error / np.maximum(truth, error)) / worth.sum()
+    whiten, pull = np.linalg.cholesky(inverse), dice_weight * worth / (error / np.maximum(truth, error)) / worth.sum()
 
     def with_dice(step):
         trial = found + whiten @ step
@@ -201,11 +228,11 @@ def clue_weights(records, tolerance=0.002):
         value, slope = loss(part, trial)
         return value - pull @ dice, whiten.T @ (slope - part.T @ rate.ravel())
 
-    found += whiten @ minimize(with_dice, 0 * found, jac=True, method="L-BFGS-B", options={"maxfun": 15}).x
+    found += whiten @ minimize(with_dice, 0 * found, jac=True, method="L-BFGS-B", options={"maxfun": 30}).x
     return {NAMES[index]: round(float(each), 2) for index, each in zip(kept, found, strict=True)}
 
 
-def merit_weights(choices, ridge=0.01):
+def merit_weights(choices, ridge=0.02):
     """A softmax over each mark's guesses, fitted to give the good ones the odds."""
     names = list(choices[0][0][0])
     tables = [np.array([list(each.values()) for each in merits], float) for merits, *_ in choices]
@@ -238,7 +265,7 @@ def main():
     recorders = [record(seed) for seed in (0, 1)]
     cells = {key: [row for each in recorders for row in each.cells[key]] for key in recorders[0].cells}
     choices = {key: [row for each in recorders for row in each.choices[key]] for key in recorders[0].choices}
-    pprint({key: clue_weights(rows) for key, rows in cells.items()}, sort_dicts=False)
+    pprint({key: clue_weights(rows, 3 if key[1] == "first" else 0.5) for key, rows in cells.items()}, sort_dicts=False)
     pprint({key: merit_weights(rows) for key, rows in choices.items()}, sort_dicts=False)
 
 

@@ -141,9 +141,10 @@ def next_click(outline, truth, spacing, random=None):
     return tuple((np.array(np.unravel_index(deepest, depth.shape)) - rim + offset).tolist()), inside
 
 
-def clicking(tool, case, clicks, random=None):
+def clicking(tool, case, clicks, random=None, start=None):
     """Yields each click, whether it adds, and the Dice after it. `tool` has `add`, `remove` and `changed`."""
-    outline, box = np.zeros(case.truth.shape, bool), bounding_box(case.truth)
+    outline = np.zeros(case.truth.shape, bool) if start is None else start
+    box = bounding_box(case.truth | outline)
     for _ in range(clicks):
         point, inside = next_click(outline[box], case.truth[box], case.spacing, random) or (None, None)
         if point is not None:
