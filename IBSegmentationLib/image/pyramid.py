@@ -17,11 +17,13 @@ from .scan import Scan
 _LEVELS = 255
 
 
-def levels_of(scan: Scan) -> np.ndarray:
+def _levels(scan: Scan, progress: Progress) -> np.ndarray:
     """Each channel as bytes that rise with intensity from 1 to 255, and 0 where it is not included."""
     levels = np.empty((len(scan.channels), *scan.values.shape), np.uint8)
     for channel, target in zip(scan.channels, levels, strict=True):
+        progress(0)
         bins = Distribution(replace(scan, channels=(channel,))).bins(_LEVELS, _LEVELS, "auto")
+        progress(0)
         level = np.append(np.linspace(1, _LEVELS, bins.count).round(), 0).astype(np.uint8)
         target[...] = look_up(bins.by_atom(level), bins.atoms)
     return levels
@@ -32,7 +34,7 @@ class Pyramid:
 
     def __init__(self, scan: Scan, most: float, progress: Progress) -> None:
         self.stride = [1, 1, 1]
-        self.top = levels_of(scan)
+        self.top = _levels(scan, progress)
         self._below: list[tuple[int, np.ndarray]] = []
         while scan.voxels > most * math.prod(self.stride):
             progress(1 - 1 / math.prod(self.stride))

@@ -78,6 +78,7 @@ class RegionFit(Fit):
 
     def __init__(self, scan: Scan, settings: Settings, progress: Progress) -> None:
         self.scan, self.notes, self._settings = scan, scan.notes, settings
+        progress(0, "Splitting")
         self.bins = _region_bins(scan, settings)
         self._trees: dict[int | None, _Tree] = {}
         self._first = self._tree_for(settings, progress)
