@@ -256,3 +256,15 @@ def test_a_structures_colour_and_code():
     found = read_plan(Path("set"), read_scan(Source(Path("ct")))).outlines["20"].category
     assert found.colour == (1, 0, 0.2)
     assert "~SCT^1^A~SCT^2^B~" in found.terminology
+
+
+def test_a_deflated_structure_set_is_not_taken_for_a_truncated_one(tmp_path):
+    image = read_scan(Source(save(tmp_path / "scan.nrrd", np.zeros(SHAPE, np.int16))))
+    path = save_structures(tmp_path / "rt.dcm", {"a": [rectangle(k, (2, 9), (3, 8)) for k in range(12)]})
+    file = pydicom.dcmread(path)
+    file.file_meta.TransferSyntaxUID = pydicom.uid.DeflatedExplicitVRLittleEndian
+    file.save_as(path)
+    assert np.count_nonzero(read_mask(path, image=image).voxels) == 12 * 7 * 5
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="damaged"):
+        read_mask(path, image=image)

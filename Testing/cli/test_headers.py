@@ -10,6 +10,7 @@ from nibabel.testing import data_path
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
+from IBSegmentationLib import InputError
 from IBSegmentationLib.cli.reading import Source, read_control, read_mask, read_scan
 from Testing.cli.files import FLIP, OBLIQUE, RAMP, TILTED, load, save
 
@@ -202,3 +203,51 @@ def test_the_channels_of_an_imagej_stack_are_no_slices():
     )
     first.save("a.tif", save_all=True, append_images=rest, description="ImageJ=1.53\nimages=10\nchannels=2\nslices=5\n")
     assert_array_equal(read("a.tif", frame=1).voxels, RAMP % 99 + 100)
+
+
+def ome(order, **sizes):
+    fields = " ".join(f'Size{axis}="{length}"' for axis, length in ({"T": 1, "C": 2, "Z": 5} | sizes).items())
+    return f'<?xml version="1.0"?><OME><Image><Pixels ID="Pixels:0" DimensionOrder="{order}" {fields}/></Image></OME>'
+
+
+@pytest.mark.parametrize(
+    ("description", "slices_first"),
+    [
+        (ome("XYZCT"), True),
+        (ome("XYCZT"), False),
+        (ome("XYZCT", C=1), True),  # Two images in one file.
+        ('{"shape": [2, 5, 7, 9]}', True),
+        ('{"shape": [5, 2, 7, 9], "axes": "ZCYX"}', False),
+    ],
+)
+def test_nor_are_those_of_other_tiff_files(description, slices_first):
+    channels = np.array([RAMP, RAMP + 500], np.uint16)
+    first, *rest = map(Image.fromarray, (channels if slices_first else channels.swapaxes(0, 1)).reshape(-1, 7, 9))
+    first.save("a.tif", save_all=True, append_images=rest, description=description)
+    with pytest.raises(InputError, match="2 frames"):
+        read_scan(Source(Path("a.tif")))
+    assert_array_equal(read_scan(Source(Path("a.tif"), 1)).voxels, channels[1])
+
+
+@pytest.mark.parametrize("description", [ome("XYCZT", C=5, Z=1), "ImageJ=1.11a\nimages=5\nchannels=5\n"])
+def test_a_plain_stack_that_tifffile_called_channels_is_a_stack(description):
+    first, *rest = map(Image.fromarray, RAMP.astype(np.uint16))
+    first.save("a.tif", save_all=True, append_images=rest, description=description)
+    scan = read_scan(Source(Path("a.tif")))
+    assert_array_equal(scan.voxels, RAMP)
+    assert "read as slices" in scan.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("values", "doubt"),
+    [
+        (RAMP / 320, "probabilities"),
+        (RAMP + 1, "no voxel of 0"),
+        (RAMP, None),
+        (RAMP * 0 + 1, None),
+        ((RAMP > 9) / 4, None),
+    ],
+)
+def test_a_mask_that_may_be_something_else_is_doubted(values, doubt):
+    notes = read_mask(save(Path("mask.nrrd"), values)).notes
+    assert [(doubt in note, note.kind) for note in notes] == [(True, "doubt")] * bool(doubt)

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...errors import InputError
 from ...volumes.outlines import categories_of
 from .opening import blamed_on, read
-from .outlines import chosen_outlines, chosen_voxels, label_outlines
+from .outlines import chosen_outlines, chosen_voxels, doubt_of_values, label_outlines
 from .source import FileVolume, HeaderQuotingError, Source, sources
 
 __all__ = [
@@ -58,6 +58,8 @@ def read_mask(
     contents = read(Source(path, option_prefix=None), "labels", image)
     with blamed_on(path):
         mask = replace(contents, voxels=chosen_voxels(contents, segments, path, option), outlines={})
+    if not (segments or contents.outlines):
+        mask = replace(mask, notes=(*mask.notes, *doubt_of_values(contents)))
     return mask.laid_on(image) if image else mask
 
 

@@ -1,5 +1,7 @@
 """Reads the formats that SimpleITK knows."""
 
+import json
+import math
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +25,8 @@ _PICTURES = ("PNGImageIO", "JPEGImageIO", "JPEG2000ImageIO", "BMPImageIO", "TIFF
 _UNKNOWN_UNITS = ("MRCImageIO", "LSMImageIO", "BioRadImageIO")
 _ENDINGS = (".vtk", ".gipl", ".gipl.gz", ".mrc", ".bmp", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".nrrd", ".nhdr")
 _HEADER_BYTES = 2**16
+# Of a TIFF with one slice. Unless it is told otherwise, tifffile calls the slices of a plain stack channels.
+_MOST_CHANNELS = 4
 
 
 def placement_of(path: Path) -> np.ndarray:
@@ -37,8 +41,13 @@ def read_with_itk(source: Source, file_format: str = "") -> FileVolume:
     components = image.GetNumberOfComponentsPerPixel()
     frames = sitk.GetArrayFromImage(image).reshape(-1, *size[::-1], components)
     check_is_whole(path, file_format, frames.nbytes)
-    if file_format == "TIFFImageIO":
-        frames = _hyperstack(path, frames)
+    notes = []
+    if file_format == "TIFFImageIO" and image.HasMetaDataKey("ImageDescription"):
+        axes = _axes_of_pages(image.GetMetaData("ImageDescription"), size[2], components)
+        if axes.get("C") == size[2] > _MOST_CHANNELS:
+            notes.append(Note(f"{path.name} calls its {size[2]} pages channels; they were read as slices."))
+        else:
+            frames = _hyperstack(axes, frames)
     fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if re.match(r"Segment\d+_", key)}
     is_picture = file_format in _PICTURES
     if fields and len(frames) > 1:
@@ -50,7 +59,12 @@ def read_with_itk(source: Source, file_format: str = "") -> FileVolume:
         voxels = np.ascontiguousarray(frames[frame, ..., component])
     in_patient = not is_picture and image.GetDimension() > 2 and file_format not in _UNKNOWN_UNITS
     contents = FileVolume(
-        voxels, geometry_of(image), has_size=in_patient, has_orientation=in_patient, is_picture=is_picture
+        voxels,
+        geometry_of(image),
+        notes=tuple(notes),
+        has_size=in_patient,
+        has_orientation=in_patient,
+        is_picture=is_picture,
     )
     if file_format in ("NrrdImageIO", "MetaImageIO"):
         contents = (_as_nrrd_says if file_format == "NrrdImageIO" else _as_metaimage_says)(contents, path)
@@ -137,15 +151,32 @@ def _in_millimetres(contents: FileVolume, units: list[str], path: Path, along_ax
     return replace(contents, ijk_to_ras=contents.ijk_to_ras @ scaling if per_axis else scaling @ contents.ijk_to_ras)
 
 
-def _hyperstack(path: Path, frames: np.ndarray) -> np.ndarray:
-    """ImageJ saves channels and time points as further pages, which SimpleITK takes for slices."""
-    found = re.search(rb"ImageJ=[^\0]*", _start_of(path))
-    fields = _fields(found[0] if found else b"", "=")
-    times, slices, channels = (int(fields.get(key, 1)) for key in ("frames", "slices", "channels"))
-    if times * channels == 1 or times * slices * channels != frames.shape[1]:
+def _hyperstack(axes: dict[str, int], frames: np.ndarray) -> np.ndarray:
+    """A TIFF holds channels and time points as further pages, which SimpleITK takes for slices."""
+    if math.prod(axes.values()) != frames.shape[1] or axes["Z"] == frames.shape[1]:
         return frames
-    pages = frames.reshape(times, slices, channels, *frames.shape[2:])
-    return pages.swapaxes(1, 2).reshape(-1, slices, *frames.shape[2:])
+    pages = np.moveaxis(frames.reshape(*axes.values(), *frames.shape[2:]), list(axes).index("Z"), len(axes) - 1)
+    return pages.reshape(-1, axes["Z"], *frames.shape[2:])
+
+
+def _axes_of_pages(description: str, pages: int, components: int) -> dict[str, int]:
+    """Their lengths from the slowest to the fastest, as ImageJ, OME or tifffile describe them. Z counts the slices."""
+    if description.startswith("ImageJ="):
+        fields = _fields(description.encode(errors="replace"), "=")
+        return {axis: int(fields.get(key, 1)) for axis, key in (("T", "frames"), ("Z", "slices"), ("C", "channels"))}
+    if found := re.search(r"<(\w+:)?Pixels\s[^>]*", description):
+        fields = dict(re.findall(r"""(\w+)=["'](\w+)""", found[0]))
+        axes = {axis: int(fields[f"Size{axis}"]) for axis in fields["DimensionOrder"][:1:-1]}
+        axes["C"] = max(axes["C"] // components, 1)
+        return {"image": pages // math.prod(axes.values())} | axes
+    if description.startswith('{"shape"'):
+        fields = json.loads(description)
+        lengths = fields["shape"][: -3 if components > 1 else -2]
+        named = fields.get("axes", "")[: len(lengths)]
+        depth = named.index("Z") if "Z" in named else None if {*named} & {*"CT"} else len(lengths) - 1
+        axes = {"Z" if index == depth else str(index): length for index, length in enumerate(lengths)}
+        return axes | {"Z": axes.get("Z", 1)}
+    return {"Z": pages}
 
 
 def _is_colour(path: Path, frames: np.ndarray) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...image.masks import selected
+from ...notes import Note
 from ...volumes import TERMINOLOGY, Category, Volume
 from ...volumes.outlines import Outline, chosen_id, labelmap_outlines, union_of
 from .source import FileVolume
@@ -31,6 +32,22 @@ def chosen_voxels(contents: FileVolume, choices: Sequence[str], path: Path, opti
     if not choices:
         return selected(values)
     return np.any([_label(values, choice, path, option) for choice in choices], axis=0)
+
+
+def doubt_of_values(mask: FileVolume) -> list[Note]:
+    """All but zero is seldom what is meant by a probability map, or by a scan that was given by mistake."""
+    values = mask.voxels[selected(mask.voxels)]
+    if not values.size or values.min() == values.max():
+        return []
+    if 0 < values.min() < 0.5 and values.max() <= 1 + _SCALING_ERROR:
+        text = (
+            f"{mask.name} holds fractions, and all above 0 count as the mask. If they are probabilities, threshold it."
+        )
+    elif values.size == mask.voxels.size:
+        text = f"{mask.name} has no voxel of 0, so all of it counts as the mask. Check that it is the right file."
+    else:
+        return []
+    return [Note(text, "doubt")]
 
 
 def chosen_outlines(contents: FileVolume, choices: Sequence[str], path: Path) -> list[Outline]:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset
 from pydicom.dataelem import RawDataElement
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from ....errors import InputError
 from ....notes import Note
@@ -58,6 +59,7 @@ def _is_cut_short(header: Dataset, path: Path) -> bool:
     raw = header.get_item("ROIContourSequence", keep_deferred=True)
     return (
         isinstance(raw, RawDataElement)
+        and header.file_meta.get("TransferSyntaxUID") != DeflatedExplicitVRLittleEndian  # zlib notices that itself.
         and raw.length != _UNDEFINED_LENGTH
         and raw.value_tell + raw.length > path.stat().st_size
     )
