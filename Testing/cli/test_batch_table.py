@@ -119,6 +119,9 @@ def test_channels_and_names_from_paths(entries):
         ("image,mask,Mask\na,b,c\n", "two columns"),
         ("case,image\nA,a\na,b\n", "Lines 2 and 3"),
         ('case,image\na,"a\nb,b\n', "line 2 .* never closed"),
+        ('case,image,note\na,a.nrrd,"big\nb,b.nrrd,\nc,c.nrrd,5" scar\nd,d.nrrd,\n', "line 2 .* never closed"),
+        ("image,mask,Label\na.nrrd,m.nrrd,2\n", "means 'mask_segment'"),
+        ("image,preoperative,plan,Tumor segment\na.nrrd,b.nrrd,p.nrrd,GTV\n", "means 'tumour'"),
     ],
 )
 def test_tables_that_cannot_be_trusted_are_refused(entries, text, cause):
@@ -126,10 +129,24 @@ def test_tables_that_cannot_be_trusted_are_refused(entries, text, cause):
         entries(text)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_refused_with_the_way_out(entries, encoding):
+def test_an_encoding_that_could_only_be_guessed_is_refused_with_the_way_out(entries):
     with pytest.raises(InputError, match="CSV UTF-8"):
-        entries(CLEAN, encoding)
+        entries(CLEAN, "cp1252")
+
+
+def test_excels_unicode_text_is_read(entries):
+    assert entries(CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16") == entries(CLEAN)
+
+
+def test_a_note_may_have_several_lines(entries):
+    first, second = entries('case,image,note\na,a.nrrd,"Seen twice,\nonce, later, at home"\nb,b.nrrd,\n')
+    assert (first.own, second.name) == (["Seen twice,\nonce, later, at home"], "b")
+
+
+def test_a_misspelt_anatomy_does_not_become_another_method(entries):
+    good, bad, empty = entries("image,anatomy\na,brain\nb,brian\nc,\n")
+    assert (good.case.method, empty.case.method) == ("tissues", "histogram")
+    assert "not 'brian'" in bad.case
 
 
 @pytest.mark.parametrize(

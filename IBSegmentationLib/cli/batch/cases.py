@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...settings import ANATOMIES, SETTINGS, method_named
+from ...settings import SETTINGS, method_named
 from ..case import Case, check_case
 from ..options import (
     JOBS,
@@ -180,7 +180,7 @@ def _usual_method(cells: Mapping[str, str], defaults: Defaults) -> str:
     if cells.keys() & {"preoperative", "plan"}:
         return UPDATE_PLAN
     has_settings = defaults.settings or defaults.preset or cells.keys() & {*SETTINGS, "preset"}
-    if defaults.anatomy or (cells.get("anatomy", "").lower() in ANATOMIES and not has_settings):
+    if defaults.anatomy or ("anatomy" in cells and not has_settings):
         return TISSUES
     return "one-sided" if "control" in cells else "histogram"
 

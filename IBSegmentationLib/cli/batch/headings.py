@@ -50,6 +50,13 @@ _FOR_ALL_CASES = {"format": _one_of(FORMATS)} | dict.fromkeys(
     ("preview", "change_map", "confidence", "overwrite"), _SWITCH
 )
 
+_SEGMENT = r"(segment|label|structure|roi)(_(name|id|value|number))?"
+# The columns that choose a segment: that of the file which has it, and what else they may have been called.
+_SEGMENT_CHOICES = {
+    "tumour": ("plan", rf"((tumou?r|plan)_)?{_SEGMENT}|tumou?r_(name|id|value)"),
+    "mask_segment": ("mask", _SEGMENT),
+}
+
 
 def column_of(heading: str) -> str:
     name = "_".join(re.findall(r"[^\W_]+", heading.lower()))
@@ -68,7 +75,7 @@ def used_columns(headings: Sequence[str], rows: Sequence[Sequence[str]], home: P
     used = set(COLUMNS)
     if TISSUES in methods or {cell.lower() for cell in cells.get("anatomy", ())} & set(ANATOMIES):
         used.add("anatomy")
-    if UPDATE_PLAN in methods or _name_files(cells.get("preoperative", set()), home, is_input=True):
+    if UPDATE_PLAN in methods or name_files(cells.get("preoperative", set()), home, is_input=True):
         used.update(_UPDATE_COLUMNS)
     return used
 
@@ -112,13 +119,18 @@ def _advice(heading: str, cells: set[str], columns: Sequence[str], used: set[str
             if name not in columns and abs(len(name) - len(bare)) <= 1
         ),
         *(["mask"] if "mask" in column else []),
+        *(
+            name
+            for name, (owner, words) in _SEGMENT_CHOICES.items()
+            if owner in used and owner in columns and name not in columns and re.fullmatch(words, column)
+        ),
         *(name for name in sorted(_VALUES, key=len, reverse=True) if _mentions(heading, name) and holds(_VALUES[name])),
     ]
     if meant:
         return f"If it means {meant[0]!r}, call it that"
     if column in _FOR_ALL_CASES and holds(_FOR_ALL_CASES[column]):
         return f"Remove it, and give --{column.replace('_', '-')} for all the cases"
-    if _name_files(cells, home, is_input=any(word in column for word in ("image", "control", "align", "dicom"))):
+    if name_files(cells, home, is_input=any(word in column for word in ("image", "control", "align", "dicom"))):
         return (
             "It names files: to use them, call it 'mask', 'control', 'preoperative', 'plan', 'align_by' or, for a "
             "channel, 'image 2'"
@@ -126,7 +138,7 @@ def _advice(heading: str, cells: set[str], columns: Sequence[str], used: set[str
     return None
 
 
-def _name_files(cells: set[str], home: Path, *, is_input: bool) -> bool:
+def name_files(cells: set[str], home: Path, *, is_input: bool) -> bool:
     # A bare name may be a patient's as well as their folder's.
     paths = (cell.replace("\\", "/") for cell in cells if re.search(r"\w" if is_input else r"\w[/\\]|[/\\]\w", cell))
     is_image = (re.fullmatch(_IMAGE_FILE, cell, re.IGNORECASE) for cell in cells)

@@ -1,12 +1,15 @@
 """Reads a table of cases, as a spreadsheet or a text editor saves it."""
 
+import codecs
 import csv
 import io
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from ...errors import InputError
-from .headings import check_headings, column_of, used_columns
+from .headings import check_headings, column_of, name_files, used_columns
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class Table:
 def read_table(path: Path, method: str | None = None) -> Table:
     """`method` is the one for the cases that name none."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        # Excel's "Unicode text" and PowerShell's output are UTF-16, and say so. Other encodings could only be guessed.
+        is_wide = path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = path.read_text(encoding="utf-16" if is_wide else "utf-8-sig")
     except UnicodeError:
         raise InputError(f'{path} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".') from None
     except OSError as error:
@@ -79,6 +84,11 @@ def _from_headings_on(text: str, path: Path) -> list[tuple[int, list[str]]]:
 
 
 def _check_quotes(lines: list[tuple[int, list[str]]], text: str, path: Path) -> None:
-    """A quotation mark that is never closed would take all the later cases into one cell."""
+    """A quotation mark that is never closed would take the later cases into one cell, up to the next such mark."""
+    image = list(map(column_of, lines[0][1])).index("image")
+    for (before, _), (_, cells) in pairwise(lines):
+        taken = [re.split(r"[,;\t]", line) for cell in cells for line in cell.splitlines()[1:]]
+        if name_files({own[image].strip() for own in taken if len(own) > max(image, 1)}, path.parent, is_input=True):
+            raise InputError(f"A quotation mark on line {before + 1} of {path} is never closed.")
     if len(lines) > 1 and text.count('"') % 2 and any("\n" in cell for cell in lines[-1][1]):
         raise InputError(f"A quotation mark on line {lines[-2][0] + 1} of {path} is never closed.")
