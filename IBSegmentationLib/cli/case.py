@@ -70,6 +70,10 @@ class CaseFiles:
     def all(self) -> list[FileVolume]:
         return [*self.images, *self.controls, *filter(None, (self.mask, self.guide, self.plan))]
 
+    @property
+    def members(self) -> list[Path]:
+        return [path for each in self.all for path in each.members]
+
 
 def check_case(case: Case) -> dict[str, Any]:
     """Raise what can be known without opening a file, and return all the settings."""

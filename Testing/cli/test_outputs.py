@@ -2,9 +2,11 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from Testing.cli.files import load
+from Testing.cli.files import RAMP, load, save_series
 
 ALL_OUTPUTS = "one-sided t1.nrrd --control t2.nrrd -o out.nrrd --report r.json --preview p.png --overwrite"
 
@@ -79,3 +81,15 @@ def test_an_interruption_while_files_move_puts_everything_back(earlier, refused,
         assert "Interrupted" in refused(ALL_OUTPUTS)
     finally:
         signal.signal(signal.SIGINT, usual)
+
+
+def test_no_file_that_is_read_from_a_folder_is_replaced(head, ibseg, refused):
+    save_series(Path("study"), RAMP)[0].rename("study/first.dcm")
+    Path("pictures").mkdir()
+    for k, pixels in enumerate(RAMP):
+        Image.fromarray(pixels.astype(np.uint8)).save(f"pictures/{k}.png")
+    assert "also an input" in refused("histogram study -o study/first.dcm --overwrite")
+    assert "also an input" in refused("histogram pictures -o a.nrrd --preview pictures/1.png --overwrite")
+    for _ in range(2):
+        ibseg("histogram study --classes 2 -o study/classes.dcm --overwrite")
+    assert "also an input" in refused("histogram study --mask study --mask-segment 1 -o study/classes.dcm --overwrite")

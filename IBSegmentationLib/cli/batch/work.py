@@ -12,6 +12,7 @@ import numpy as np
 
 from ... import __version__
 from ...errors import InputError
+from ...notes import doubts
 from ...progress import SILENT
 from ..case import Case, CaseFiles, check_case, read_case
 from ..options import option_for
@@ -85,7 +86,7 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
     if not due:
         return Verdict(read_report(case.report), message, reused=True)
 
-    check_outputs(due, case.inputs, overwrite=True, staging=ledger.folder)
+    check_outputs(due, [*case.inputs, *scans.members], overwrite=True, staging=ledger.folder)
     if not overwrite:
         ledger.check_replaceable(due)
         _check_same_image(case.report, stem, ledger, origins)
@@ -98,8 +99,19 @@ def _process(case: Case, stem: str, overwrite: bool) -> Verdict:
 def _request(case: Case, scans: CaseFiles) -> str:
     """A digest of all that decides the result. It covers the voxels, not the files, which may be several or copies."""
     asked = (__version__, case.method, check_case(case), case.align, len(scans.images), len(scans.controls))
-    planned = [(key, each.category, each.label) for key, each in scans.plan.outlines.items()] if scans.plan else None
-    return _digest(repr((*asked, bool(scans.mask) or case.mask, planned, case.output.suffixes)), scans.all)
+    outlines = scans.plan.outlines if scans.plan else {}
+    layers = list(dict.fromkeys(each.layer for each in outlines.values()))
+    planned = [(key, each.category, each.label, layers.index(each.layer)) for key, each in outlines.items()]
+    # What the outputs copy from a header, and whether it gave cause for doubt.
+    headers = [(each.has_orientation, each.nrrd_unit, len(doubts(each.notes))) for each in scans.all]
+    matrices = [value.tolist() for each in scans.all for value in (each.nifti_placement or {}).values()]
+    sources = []
+    if case.output.suffix == ".dcm":
+        from ..writing.dicom_seg import identity_of
+
+        sources = [identity_of(each.dicom) for each in (scans.images[0], *scans.controls) if each.dicom]
+    text = ascii((*asked, bool(scans.mask) or case.mask, planned, case.output.suffixes, headers, matrices, sources))
+    return _digest(text, [*scans.all, *(FileVolume(each.voxels, each.ijk_to_ras) for each in layers)])
 
 
 def _place(source: dict[str, Any]) -> str:

@@ -50,4 +50,4 @@ def read_pictures(source: Source, paths: Sequence[Path], read: Callable[[Source]
     if any(pixels.ndim == 4 for pixels in slices):  # A slice with no colour in it was read as grey.
         slices = [pixels if pixels.ndim == 4 else np.repeat(pixels[..., None], 3, axis=3) for pixels in slices]
     note = f"The {len(paths)} pictures of {source.name} were stacked by number. They give no voxel size."
-    return replace(first, voxels=np.concatenate(slices), notes=(Note(note),))
+    return replace(first, voxels=np.concatenate(slices), notes=(Note(note),), members=paths)

@@ -101,7 +101,8 @@ class FileVolume(Volume):
     """One frame of a file, and whether its voxel size and its orientation in the patient are known or only assumed.
 
     A picture has no place in the patient, and its pixel size is at best that of a screen or a printer. A segmentation
-    has `outlines`, by ID. The last three fields are what it takes to write a file that lies on this one.
+    has `outlines`, by ID. `members` are the files that it was read from, where a folder was given. The last three
+    fields are what it takes to write a file that lies on this one.
     """
 
     notes: tuple[Note, ...] = ()
@@ -109,6 +110,7 @@ class FileVolume(Volume):
     has_orientation: bool = True
     is_picture: bool = False
     outlines: Mapping[str, Outline] = field(default_factory=dict)
+    members: Sequence[Path] = field(default=(), repr=False)
     ijk_to_ras_in_nibabel: np.ndarray | None = None
     nrrd_unit: tuple[str, float] | None = None  # Its name and its millimetres.
     nifti_placement: Mapping[str, np.ndarray] | None = None

@@ -9,7 +9,7 @@ from ...notes import doubts
 from ...progress import Callback, Progress
 from ..case import Case, CaseFiles, check_case, read_case
 from ..options import UPDATE_PLAN
-from ..writing.outputs import Writer, check_outputs, write_all
+from ..writing.outputs import Writer, check_outputs, check_spared, write_all
 from ..writing.report import FORMAT_VERSION, source_entry, write_report
 from ..writing.tables import write_table
 from .labels import labelled
@@ -21,7 +21,9 @@ def run_case(case: Case, *, overwrite: bool = False, progress: Callback | None =
     check_outputs(case.outputs, case.inputs, overwrite=overwrite)
     steps = Progress(progress)
     steps(0, "Reading")
-    report, writers = segment_case(case, read_case(case), steps.part(0.1, 0.9))
+    files = read_case(case)
+    check_spared(case.outputs, files.members)
+    report, writers = segment_case(case, files, steps.part(0.1, 0.9))
     steps(0.9, "Writing")
     write_all(writers, overwrite=overwrite)
     return report

@@ -38,19 +38,23 @@ _MAY_BE_EMPTY: dict[str, Any] = {
 
 
 def write_dicom_seg(layers: Sequence[Layer], path: Path, scan: FileVolume) -> None:
-    """A binary SEG, which every viewer opens. Its segments are numbered from 1, in the order given."""
+    """A binary SEG, which every viewer opens. Labels from 1 without a gap are its numbers; others go by their order."""
     assert scan.dicom
     if not scan.has_orientation and scan.shape[0] > 1:
         raise InputError(
             f"{scan.name} does not say where its slices lie, as a DICOM SEG must. Write a .seg.nrrd instead."
         )
-    segments = [segment for _, own in layers for segment in own]
+    parts = [(labels, each) for labels, own in layers for each in own]
+    if {segment.label for _, segment in parts} == set(range(1, len(parts) + 1)):
+        parts.sort(key=lambda part: part[1].label)
+    segments = [segment for _, segment in parts]
     with warnings.catch_warnings(action="ignore"):  # They quote the patient's name.
         try:
-            sources = _stand_ins(scan)
+            sources, pixels = _stand_ins(scan), _pixels(parts)
             made = highdicom.seg.Segmentation(
                 source_images=sources,
-                pixel_array=_pixels(layers),
+                pixel_array=pixels,
+                omit_empty_frames=bool(pixels.any()),
                 segmentation_type="BINARY",
                 segment_descriptions=[_description(number, segment) for number, segment in enumerate(segments, 1)],
                 series_instance_uid=generate_uid(None),
@@ -75,12 +79,20 @@ def write_dicom_seg(layers: Sequence[Layer], path: Path, scan: FileVolume) -> No
         made.save_as(path, enforce_file_format=True)
 
 
-def _pixels(layers: Sequence[Layer]) -> np.ndarray:
+def identity_of(origin: DicomOrigin) -> str:
+    """All that a SEG copies from its source besides the grid, to notice a change in it. It names the patient."""
+    first = origin.headers[0]
+    with warnings.catch_warnings(action="ignore"):
+        places = [first.get(keyword) for keyword in ("SeriesInstanceUID", "SeriesNumber", "FrameOfReferenceUID")]
+        return f"{_handed_on(first)}{places}{[each.get('SOPInstanceUID') for each in origin.headers]}{origin.frames}"
+
+
+def _pixels(parts: Sequence[tuple[np.ndarray, Segment]]) -> np.ndarray:
     """One layer as segment numbers; several as a mask for each segment, along a fourth axis."""
-    if len(layers) > 1:
-        masks = np.array([labels == each.label for labels, segments in layers for each in segments])
+    labels, segments = parts[0][0], [segment for _, segment in parts]
+    if any(layer is not labels for layer, _ in parts):
+        masks = np.array([layer == segment.label for layer, segment in parts])
         return np.moveaxis(masks.view(np.uint8), 0, -1)
-    ((labels, segments),) = layers
     numbers = np.zeros(
         max(int(labels.max()), *(each.label for each in segments)) + 1, np.min_scalar_type(len(segments))
     )
@@ -110,7 +122,7 @@ def _stand_ins(scan: FileVolume) -> list[Dataset]:
     """
     assert scan.dicom
     real = scan.dicom.headers[0]
-    first = Dataset({tag: copy.deepcopy(real[tag]) for tag in real.keys() if _is_handed_on(real, tag)})  # noqa: SIM118
+    first = _handed_on(real)
     first.decode()  # Its text is written again in UTF-8.
     for keyword, parse in _MAY_BE_EMPTY.items():
         try:
@@ -134,6 +146,10 @@ def _stand_ins(scan: FileVolume) -> list[Dataset]:
             image.ImagePositionPatient = _decimals((ijk_to_lps @ (0, 0, k, 1))[:3])
             image.SliceThickness = image.SpacingBetweenSlices = gap
     return images
+
+
+def _handed_on(header: Dataset) -> Dataset:
+    return Dataset({tag: copy.deepcopy(header[tag]) for tag in header.keys() if _is_handed_on(header, tag)})  # noqa: SIM118
 
 
 def _is_handed_on(header: Dataset, tag: BaseTag) -> bool:

@@ -18,16 +18,22 @@ def check_outputs(
     outputs: Sequence[Path], inputs: Sequence[Path], *, overwrite: bool, staging: Path | None = None
 ) -> None:
     """Raise now what would otherwise go wrong only after the work is done."""
+    check_spared(outputs, inputs)
     for index, path in enumerate(outputs):
         with _explained(path):
-            if any(_same_file(path, other) for other in inputs):
-                raise InputError(f"{path} is also an input. Choose another name for the output.")
             if any(_same_file(path, other) for other in outputs[:index]):
                 raise InputError(f"{path} is named for two outputs. Give each its own name.")
             if not path.parent.is_dir():
                 raise InputError(f"The folder {path.parent} does not exist. Create it, or write somewhere else.")
             _check_free(path, overwrite)
             _staging_folder(path, staging).rmdir()
+
+
+def check_spared(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    for path in outputs:
+        with _explained(path):
+            if any(_same_file(path, other) for other in inputs):
+                raise InputError(f"{path} is also an input. Choose another name for the output.")
 
 
 def write_all(writers: Mapping[Path, Writer], *, overwrite: bool, staging: Path | None = None) -> None:

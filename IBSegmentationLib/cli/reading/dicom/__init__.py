@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ....errors import InputError
 from ..source import FileVolume, Role, Source
-from .files import chosen_series
+from .files import DicomFile, chosen_series
 from .scans import read_series
 from .segments import read_segments
 from .structures import read_structures
@@ -15,8 +15,10 @@ from .structures import read_structures
 def read_dicom(source: Source, paths: Sequence[Path], role: Role, image: FileVolume | None) -> FileVolume | None:
     """None if these files, which are those of the source, hold nothing to read."""
     files = chosen_series(source, paths, role == "labels")
-    if not files:
-        return None
+    return replace(_contents(source, files, role, image), members=[file.path for file in files]) if files else None
+
+
+def _contents(source: Source, files: list[DicomFile], role: Role, image: FileVolume | None) -> FileVolume:
     if not files[0].outlines_kind:
         return read_series(replace(source, keeps_padding=True) if role == "labels" else source, files)
     if role == "scan":
