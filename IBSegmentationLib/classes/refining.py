@@ -22,7 +22,7 @@ from .tissue_model import TissueModel
 _COHESION = 6.0
 # One pass averages seven voxels. Classes that lie within a few times the noise need more: a voxel takes part in each
 # pass whose entry here is above its precision.
-_PASS_BELOW = (np.inf, 14.0, 2.0)
+_PASS_BELOW = (np.inf, 14.0, 4.0, 2.0)
 # Averaging narrows the noise, so the odds that an averaged place gives are this much sharper.
 _SHARPENING = 4.0
 # For the tissue model, a voxel is averaged with those of its patch that are within about this many times the noise.
