@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from IBSegmentationLib.cli.batch.summary import _measures
 from IBSegmentationLib.cli.reading import Source, read_plan, read_scan
 from IBSegmentationLib.cli.runs.plans import _doubts_of_pair
 from IBSegmentationLib.cli.writing.images import write_layers
+from IBSegmentationLib.cli.writing.preview import _without_accents
 from IBSegmentationLib.volumes.segments import Segment
 from Testing.cli.files import RAMP, save_series
 from Testing.cli.outlines import save_seg
@@ -57,3 +59,13 @@ def test_scans_that_do_not_belong_together_are_doubted(head, headers, doubt):
     save_series(Path("new"), RAMP, **headers)
     notes = _doubts_of_pair(*(read_scan(Source(Path(name))) for name in ("new", "before")))
     assert [(doubt in note, note.kind, "Secret" in note) for note in notes] == [(True, "doubt", False)] * bool(doubt)
+
+
+def test_a_plans_own_cavity_does_not_take_the_column_of_the_new_one():
+    segments = [{"name": "Cavity", "volume_ml": 2, "volume_before_ml": 3}, {"name": "Cavity", "volume_ml": 20}]
+    report = {"method": "update-plan", "change_map": None, "segmentations": [{"segments": segments}]}
+    assert _measures(report) == {"Cavity of the plan before (mL)": 3, "Cavity of the plan (mL)": 2, "Cavity (mL)": 20}
+
+
+def test_a_plans_names_can_be_read_in_the_legend():
+    assert _without_accents("Ödem, Gefäß, cavité") == "Odem, Gefass, cavite"

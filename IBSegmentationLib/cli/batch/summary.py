@@ -75,8 +75,12 @@ def _patients(ended: Ended, own_headings: Sequence[str]) -> Rows:
 def _measures(report: dict[str, Any]) -> dict[str, float]:
     """By heading. A class goes by its number, since its name holds its range. Regions do not compare."""
     method, measures = METHODS.get(report["method"]), dict[str, Any]()
-    for record in segment_records(report) if method is None or method.count == "classes" else ():
+    records = list(segment_records(report)) if method is None or method.count == "classes" else []
+    found = {record["segment"] for record in records if record.get("volume_before_ml") is None}
+    for record in records:
         name = record["segment"]
+        if name in found and record.get("volume_before_ml") is not None:  # A plan may have a "Cavity" of its own.
+            name += " of the plan"
         if method is not None:
             name = f"{'Class' if record['scan'] == 'image' else 'Control class'} {record['label']}"
         while f"{name} (mL)" in measures or f"{name} (mL)" in _MEASURES.values():

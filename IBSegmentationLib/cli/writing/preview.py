@@ -1,5 +1,6 @@
 """A picture of a result: the plain image above, the segments below, and a legend."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -77,12 +78,18 @@ def _name_sides(pen: ImageDraw.ImageDraw, plane: Plane, x: int, y: int) -> None:
     pen.text((x + 8, y + near), plane.view.name, _TEXT, anchor="lm", stroke_width=2, stroke_fill="black")
 
 
+def _without_accents(name: str) -> str:
+    """Pillow's own font would draw a box for an accented letter."""
+    letters = unicodedata.normalize("NFKD", name.replace("ß", "ss"))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 def _legend(pen: ImageDraw.ImageDraw, segments: Sequence[Mapping[str, Any]], x: int) -> None:
     shown = segments[: 2 * TILE // _LINE_HEIGHT - 1]
     y = TITLE_HEIGHT + _LINE_HEIGHT // 2
     for segment in shown:
         pen.rectangle((x, y - 8, x + 16, y + 8), segment["colour"])
-        pen.text((x + 26, y), f"{segment['name']}, {size_of(segment)}", _TEXT, anchor="lm")
+        pen.text((x + 26, y), f"{_without_accents(segment['name'])}, {size_of(segment)}", _TEXT, anchor="lm")
         y += _LINE_HEIGHT
     if len(segments) > len(shown):
         pen.text((x + 26, y), f"and {len(segments) - len(shown):,} more", _TEXT, anchor="lm")
