@@ -1,6 +1,7 @@
 """What a mark is judged against: the image, where it counts, the outline so far and the earlier marks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -54,9 +55,9 @@ class Canvas:
         """The shortest distance between voxels."""
         return float(self.spacing[self.axes].min(initial=self.spacing.max()))
 
-    @property
+    @cached_property
     def voxels(self) -> int:
-        """In the outline."""
+        """In the outline. It is counted once, since each mark is judged on its own copy of the canvas."""
         return 0 if self.bounds is None else int(np.count_nonzero(self.outline[self.bounds]))
 
     @property

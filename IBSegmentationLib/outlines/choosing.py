@@ -36,6 +36,7 @@ def merits(guess: Guess) -> dict[str, float]:
         "ridge": guess.clues.ridge[rim].mean(),
         "leak": expit(2 * guess.clues.odds[rim]).mean(),
         "information": guess.clues.looks.information(guess.taken, rim),
+        "defiance": guess.clues.rivals[guess.taken].max() ** 2,
         "share": np.log1p(guess.voxels / outline) if outline else 0,
         **_of_radius(guess),
     }

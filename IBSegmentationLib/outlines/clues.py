@@ -9,6 +9,9 @@ from .appearance import Appearance
 from .lattice import Blur
 from .window import Window
 
+# So that a click takes no longer after a hundred strokes.
+_NEAREST_RIVALS = 8
+
 
 class Clues:
     """Each public property is one clue, with a value for each cell. `weights` says what each is worth.
@@ -64,11 +67,12 @@ class Clues:
         window, canvas = self.window, self.window.canvas
         ours = np.concatenate([m.points for m in (*canvas.marks, window.mark) if m.inside == window.mark.inside])
         nearness = 0 * self.constant
-        for rival in canvas.marks:
-            if rival.inside != window.mark.inside:
-                gap = np.linalg.norm((ours - rival.points[0]) * canvas.spacing, axis=1).min()
-                radius = float(max(min(rival.radius, 0.5 * gap), window.finest))
-                np.maximum(nearness, 1 / (1 + (window.distance_to(rival.points) / radius) ** 2), out=nearness)
+        rivals = [mark for mark in canvas.marks if mark.inside != window.mark.inside]
+        rivals.sort(key=lambda rival: np.abs((rival.points - window.mark.points[0]) * canvas.spacing).max(1).min())
+        for rival in rivals[:_NEAREST_RIVALS]:
+            gap = np.linalg.norm((ours - rival.points[0]) * canvas.spacing, axis=1).min()
+            radius = float(max(min(rival.radius, 0.5 * gap), window.finest))
+            np.maximum(nearness, 1 / (1 + (window.distance_to(rival.points) / radius) ** 2), out=nearness)
         return nearness
 
     # What its intensities say

@@ -34,7 +34,7 @@ def voxels_taken(guess: Guess) -> tuple[Extent, np.ndarray]:
     score = window.spread(belief, box, free.shape)
     doubtful = np.unravel_index(np.flatnonzero((np.abs(score) < 0.98 * _SURE) & free), free.shape)
     voxels = tuple(along + side.start for along, side in zip(doubtful, box, strict=True))
-    score[doubtful] += _SURE * _own_say(window, guess.taken | window.won, voxels)
+    score[doubtful] += _SURE * _own_say(window, guess.taken, voxels)
     taken = (score > 0) & free
     taken[_rival_points(canvas, mark, box)] = False
     marked = tuple(within(mark.points, box).T)
@@ -42,18 +42,19 @@ def voxels_taken(guess: Guess) -> tuple[Extent, np.ndarray]:
     return box, joined_to(taken, marked)
 
 
-def _own_say(window: Window, side: np.ndarray, voxels: tuple[np.ndarray, ...]) -> np.ndarray:
-    """From -1 to 1 for each voxel: whether it is nearer to the mean of the cells on this side or the other, nearby."""
+def _own_say(window: Window, taken: np.ndarray, voxels: tuple[np.ndarray, ...]) -> np.ndarray:
+    """From -1 to 1 for each voxel: whether it is more like the nearby cells that are taken, or those that are left."""
     cells = [
         ((along - low + 0.5) / step).astype(np.intp)
         for along, low, step in zip(voxels, window.low, window.steps, strict=True)
     ]
     cell = np.ravel_multi_index(cells, window.shape, mode="clip")
-    inner, blur = side & ~grown(~side & window.counted), window.blur(1.5 * window.finest)
+    rest = window.open & ~taken
+    inner, blur = taken & ~grown(rest), window.blur(1.5 * window.finest)
     # Cells on the boundary are mixed, so they count only where there are no others.
-    ours, theirs = inner + np.float32(0.02) * side, ~grown(side) + np.float32(0.02) * ~side
+    ours, theirs = inner + np.float32(0.02) * taken, (rest & ~grown(taken)) + np.float32(0.02) * rest
     our_total, their_total = blur(ours) + 1e-9, blur(theirs) + 1e-9
-    noises = _noise(window, inner if inner.any() else side)
+    noises = _noise(window, inner if inner.any() else taken)
     lean, clarity = np.zeros((2, len(cell)), np.float32)
     for values, own, noise in zip(window.values, window.canvas.read(voxels)[0], noises, strict=True):
         near, far = blur(ours * values) / our_total, blur(theirs * values) / their_total

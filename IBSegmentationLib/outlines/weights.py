@@ -19,7 +19,7 @@ CLUES: dict[tuple[str, str], dict[str, float]] = {
         "walk_to_guess": 1.31,
     },
     ("fine", "first"): {
-        "constant": -18.04,
+        "constant": -18.84,
         "earlier": 0.19,
         "ball": 3.34,
         "distance": 3.65,
@@ -137,5 +137,6 @@ MERITS: dict[str, dict[str, float]] = {
         "below_gap": -0.42,
         "above_gap": -0.78,
         "thicker": -0.21,
+        "defiance": -4,
     },
 }

@@ -265,7 +265,10 @@ def main():
     recorders = [record(seed) for seed in (0, 1)]
     cells = {key: [row for each in recorders for row in each.cells[key]] for key in recorders[0].cells}
     choices = {key: [row for each in recorders for row in each.choices[key]] for key in recorders[0].choices}
-    pprint({key: clue_weights(rows, 3 if key[1] == "first" else 0.5) for key, rows in cells.items()}, sort_dicts=False)
+    clues = {key: clue_weights(rows, 3 if key[1] == "first" else 0.5) for key, rows in cells.items()}
+    # The fit looks one click ahead, but a leak takes more clicks to mend than a missing part.
+    clues["fine", "first"]["constant"] -= 0.8
+    pprint(clues, sort_dicts=False)
     pprint({key: merit_weights(rows) for key, rows in choices.items()}, sort_dicts=False)
 
 
