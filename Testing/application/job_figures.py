@@ -13,7 +13,7 @@ from Testing.panel.helpers import presenter, settle
 from .inside import SCRATCH, add_row
 
 CANCEL_AT = (0.1, 0.3, 0.5, 0.7)
-TITLES = ("Array call", "Panel", "Its longest stall", "Drawing", "Cancel, until the worker ends")
+TITLES = ("Array call", "Panel", "Its longest stall", "Cancel, until the worker ends")
 
 
 def timing(user, clock=time.perf_counter, stall_clock=time.perf_counter):
@@ -30,16 +30,16 @@ def timing(user, clock=time.perf_counter, stall_clock=time.perf_counter):
         array = _timed(array_call, clock)
         panel, stall = _waiting(user.find("apply").click, clock, stall_clock)
         assert user.sees("undo"), user.reads("report")
-        drawing = _timed(slicer.util.forceRenderAllViews, clock)
+        slicer.util.forceRenderAllViews()
         cancel = max(_cancelling(user, clock, share * array) for share in CANCEL_AT)
-        add_row(name, *(f"{each:.2f}" for each in (array, panel, stall, drawing, cancel)))
+        add_row(name, *(f"{each:.2f}" for each in (array, panel, stall, cancel)))
 
     slicer.mrmlScene.Clear(0)
     slicer.util.loadVolume(str(DATA / "aomic" / "t1.nii.gz"))
     user.choose("method", "split-merge")
     user.press("preview")
     times = _waiting(lambda: user.find("count_box").setValue(1000), clock, stall_clock)
-    add_row("Typing 1,000 regions, `aomic`", "", *(f"{each:.2f}" for each in times), "", "")
+    add_row("Typing 1,000 regions, `aomic`", "", *(f"{each:.2f}" for each in times), "")
 
 
 def cpu(user):

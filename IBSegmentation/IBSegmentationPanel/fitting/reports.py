@@ -49,7 +49,7 @@ def summary(name: str, result: Any, changed_millilitres: float | None = None) ->
     if result.method not in METHODS:
         brain, body = _('The tissues of the brain are in "{name}".'), _('The tissues of the body are in "{name}".')
         return (brain if result.settings["anatomy"] == "brain" else body).format(name=name)
-    text = _("{name}: 1 segment.") if result.count == 1 else _("{name}: {count} segments.")
+    text = _("{name}: 1 segment.") if result.count == 1 else _("{name}: {count:,} segments.")
     return text.format(name=name, count=result.count) + change_summary(changed_millilitres)
 
 
