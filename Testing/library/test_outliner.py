@@ -11,8 +11,9 @@ import IBSegmentationLib as ib
 from IBSegmentationLib.jobs import outlining
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.outlines.lattice import Links
-from Testing import DATA
-from Testing.benchmarks.outlining_targets import HELD_OUT, clicking, target
+from Testing import CHECKOUT, DATA
+from Testing.benchmarks.outlining_targets import HELD_OUT, clicking, read, target
+from Testing.manual import run_python
 
 FIRST, SECOND = (18, 20, 16), (22, 30, 42)
 
@@ -40,6 +41,11 @@ def blobs(noise=5):
 def test_the_example_runs():
     failed, attempted = doctest.testmod(outlining, extraglobs={"np": np})
     assert attempted and not failed
+
+
+def test_the_manual_runs():
+    names = run_python(CHECKOUT / "docs" / "outlining.md")
+    assert dice(names["voxels"], names["lesion"]) > 0.99
 
 
 def test_each_click_takes_its_structure_and_undo_takes_it_back():
@@ -242,3 +248,10 @@ def test_five_clicks_on_a_real_scan(name, floor):
     case = target(*HELD_OUT[name])
     *_, (_, _, score) = clicking(ib.Outliner(case.channels, case.spacing, channel_axis=0), case, 5)
     assert score > floor
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="needs the evaluation data")
+def test_a_mask_by_name():
+    image, spacing = read("abdomen_ct/ct")
+    with pytest.raises(ib.InputError, match="outside the mask"):
+        ib.Outliner(image, spacing, mask="body").add((50, 2, 2))
