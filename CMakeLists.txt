@@ -2,10 +2,9 @@ cmake_minimum_required(VERSION 3.20.6...3.28.0 FATAL_ERROR)
 
 project(IBSegmentation)
 
-# The Extensions Manager also wants EXTENSION_HOMEPAGE, EXTENSION_ICONURL (of Resources/IBSegmentation.png) and
-# EXTENSION_SCREENSHOTURLS. Set them once the repository has a public address.
+# docs/publishing.md lists what to add here once the repository has a public address.
 set(EXTENSION_CONTRIBUTORS "The IBSegmentation contributors")
-set(EXTENSION_DESCRIPTION "Unsupervised segmentation of one volume, or of two together, by the information bottleneck.")
+set(EXTENSION_DESCRIPTION "Measure tissues, update a plan during surgery and outline structures, with no training, by the information bottleneck.")
 set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 

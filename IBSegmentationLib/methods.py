@@ -49,8 +49,8 @@ def split(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is the one that surrounds the image.
-    mask : array_like, optional
+        A value that means no data. With "auto" it is found, and air and table are left out too.
+    mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional
         The voxel size, in the array's axis order.
@@ -122,8 +122,8 @@ def split_and_merge(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is the one that surrounds the image.
-    mask : array_like, optional
+        A value that means no data. With "auto" it is found, and air and table are left out too.
+    mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional
         The voxel size, in the array's axis order.
@@ -203,8 +203,8 @@ def cluster_histogram(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is the one that surrounds the image.
-    mask : array_like, optional
+        A value that means no data. With "auto" it is found, and air and table are left out too.
+    mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional
         The voxel size, in the array's axis order.
@@ -278,8 +278,8 @@ def cluster_one_sided(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is the one that surrounds the image. A pair is for the two images.
-    mask : array_like, optional
+        A value that means no data. With "auto" it is found, and air and table are left out too. A pair is for the two images.
+    mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional
         The voxel size, in the array's axis order.
@@ -350,8 +350,8 @@ def co_cluster(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is the one that surrounds the image. A pair is for the two images.
-    mask : array_like, optional
+        A value that means no data. With "auto" it is found, and air and table are left out too. A pair is for the two images.
+    mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional
         The voxel size, in the array's axis order.

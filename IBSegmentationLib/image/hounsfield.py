@@ -20,6 +20,8 @@ _CELL_MM = 2
 _MARROW_MM = 22
 # A cortex stands this far above what is on either side, on at least this share of the rim of spongy bone.
 _RIDGE_HU, _CORTEX_SHARE = 55, 0.15
+# Contrast agent takes no organ or great vessel higher than this, so a mass that is denser is compact bone.
+_MOST_ENHANCED_HU = 600
 _BY_GAS = 4
 
 
@@ -78,6 +80,8 @@ def _enhanced(means: np.ndarray, dense: np.ndarray, spacing: Sequence[float]) ->
         box = tuple(slice(max(part.start - 10, 0), part.stop + 10) for part in tight)
         core = cores[box] == piece
         level = np.median(means[box][core])
+        if level > _MOST_ENHANCED_HU:
+            continue
         alike = dense[box] & (np.abs(means[box] - level) < max(_RIDGE_HU, level / 3))
         organ = grown_within(core, alike, spacing, 6)
         rim = grown(organ, spacing, 3.2) & ~organ

@@ -22,7 +22,7 @@ _OUR_NAME = re.compile(r"(Class|Region) \d+ \(.*\)")
 def describe(result: Result, categories: Mapping[int, Category] | None = None) -> list[Segment]:
     """A segment for each label. The ID and the colour depend on the label alone, and the numbers on its voxels.
 
-    A class that coincides with one of the control's `categories` takes its name and colour.
+    A class that coincides with one of the control's `categories` takes its name, colour and terminology.
     """
     tags, statistics = provenance(result), result.statistics
     if isinstance(result, TissueResult):
@@ -55,7 +55,9 @@ def describe(result: Result, categories: Mapping[int, Category] | None = None) -
         for label, (value, dice) in result.overlaps().items():
             if dice >= COINCIDING_DICE and value in categories and not _OUR_NAME.fullmatch(categories[value].name):
                 category = categories[value]
-                segments[label - 1] = replace(segments[label - 1], name=category.name, colour=category.colour)
+                own = segments[label - 1]
+                coded = own.tags | ({TERMINOLOGY: category.terminology} if category.terminology else {})
+                segments[label - 1] = replace(own, name=category.name, colour=category.colour, tags=coded)
     return segments
 
 

@@ -57,6 +57,7 @@ def test_tissues_are_those_of_the_array_call_and_the_tables_have_their_volumes(c
     assert_array_equal(load("out.nrrd")[0], ct.labels)
     assert all(name in printed for name in ct.names) and "MIR" not in printed
     millilitres = np.bincount(ct.labels.ravel(), minlength=5)[1:] * 0.012
+    assert millilitres[3] == pytest.approx(np.count_nonzero(phantoms.body_ct() > 400) * 0.012, rel=0.05)
     rows = sheet("t.xlsx", "Segments")
     assert [row["segment"] for row in rows] == list(ct.names)
     assert_allclose([row["volume_ml"] for row in rows], millilitres)

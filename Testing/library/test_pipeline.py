@@ -43,10 +43,10 @@ def test_colour_is_luminance_for_classes_and_several_volumes_are_refused():
 def test_a_class_takes_a_segments_name_only_where_the_two_coincide():
     image, _, truth = phantoms.pair()
     part_of_the_brightest = (truth == 3) & (np.arange(truth.shape[2]) < 12)
-    categories = {1: Category("Fluid", RED), 2: Category("Tumour", RED), 3: Category("Class 2 (5 to 9)", RED)}
+    categories = {1: Category("Fluid", RED, "a~b"), 2: Category("Tumour", RED), 3: Category("Class 2 (5 to 9)", RED)}
     segmentation = volume((truth == 1) + 2 * part_of_the_brightest + 3 * (truth == 2), categories=categories)
     fluid, middle, brightest = segment_volumes("one-sided", volume(image), segmentation, classes=3)[0].segments
-    assert (fluid.name, fluid.colour) == ("Fluid", RED)
+    assert (fluid.name, fluid.colour, fluid.tags["TerminologyEntry"]) == ("Fluid", RED, "a~b")
     assert middle.name.startswith("Class 2 (1")
     assert brightest.name.startswith("Class 3 (") and brightest.colour != RED
 

@@ -41,8 +41,7 @@ def segmentation_entry(
     result, statistics = outcome.result, outcome.result.statistics
     changed = outcome.changed if with_change else None
     intensities = np.column_stack([statistics.mean, statistics.minimum, statistics.maximum]).tolist()
-    ranges = [None] * result.count if result.ranges is None else result.ranges.tolist()
-    rows = zip(outcome.segments, statistics.voxels.tolist(), intensities, ranges, strict=True)
+    rows = zip(outcome.segments, statistics.voxels.tolist(), intensities, strict=True)
     return grid_entry(scan, output) | {
         "count": int(result.count),
         "suggested_count": int(np.ravel(result.suggested)[side]),
@@ -55,8 +54,8 @@ def segmentation_entry(
         "segments": [
             segment_entry(segment, voxels, scan)
             | dict(zip(("mean", "minimum", "maximum"), values if voxels else [None] * 3, strict=True))
-            | {"range": bounds}
-            for segment, voxels, values, bounds in rows
+            | {"range": values[1:] if voxels and result.thresholds is not None else None}
+            for segment, voxels, values in rows
         ],
     }
 
