@@ -8,25 +8,24 @@ import SimpleITK as sitk
 
 from .. import __version__
 from ..arrays.blocks import distinct
-from ..arrays.shapes import grown, shrunk
 from ..errors import InputError
-from ..image.scan import bounding_box
-from ..notes import Note
+from ..notes import Note, doubts
 from ..progress import Callback, Progress
 from ..registration import Registration
-from ..registration.deformable import MOST_VOXELS, concluded, overlaid
+from ..registration.deformable import concluded
 from ..registration.images import as_volume
+from ..registration.overlay import MOST_VOXELS, overlaid
 from ..registration.rigid import read_levels
 from ..volumes import TERMINOLOGY, Category, Volume
 from ..volumes.outlines import Outline
 from ..volumes.segments import FORMAT_VERSION, MAX_SEGMENTS, TAG_PREFIX, Segment, label_colour
 from .surgery.anatomy import find_anatomy
 from .surgery.carrying import Carrier
-from .surgery.rounds import Findings, find
+from .surgery.doubts import doubts_about
+from .surgery.rounds import find
 
 CAVITY = Category("Cavity", (0.0, 200 / 255, 1.0))
 RESIDUAL = Category("Residual tumour", (1.0, 40 / 255, 40 / 255))
-_SLIVER_MM = 1.8
 _NAMES = ("the new scan", "the preoperative scan")
 
 
@@ -159,36 +158,33 @@ def update_volumes(
     overlay = overlaid(levels[0], levels[1], np.eye(4), report.part(0.05, 0.25))
     anatomy = find_anatomy(overlay, tumour, report.part(0.25, 0.35, "Finding the brain"))
     overlay = anatomy.overlay
-    findings = find(overlay, anatomy.parts, report.part(0.35, 0.9))
-    registration = concluded(overlay, findings.field, findings.verdict)
+    findings = find(anatomy, report.part(0.35, 0.9))
+    registration = concluded(overlay, findings.field, findings.agreement)
 
     carrying = report.part(0.9, 1, "Carrying the plan")
     carrying(0)
     still = Carrier.onto(new)
-    cavity = np.zeros(new.shape, bool)
-    if findings.cavity is not None:
-        shares = Volume(findings.cavity.shares, overlay.frame_to_ras @ findings.cavity.grid.ijk_to_frame)
-        cavity = still.above_half(shares, carrying.part(0, 0.2))
+    cavity = gone = np.zeros(new.shape, bool)
+    if (site := findings.site) is not None:
+        placed = overlay.frame_to_ras @ site.grid.ijk_to_frame
+        cavity = still.above_half(Volume(site.cavity, placed), carrying.part(0, 0.1))
+        gone = gone if tumour is None else still.above_half(Volume(site.gone, placed), carrying.part(0.1, 0.2))
     carrier = still.through(registration.to_moving) if plan else still
-    carried = _carried(plan, tumour, new, carrier, cavity, carrying.part(0.2, 1))
+    carried = _carried(plan, tumour, new, carrier, cavity, gone, carrying.part(0.2, 1))
     left = None if tumour is None else carried[plan.index(tumour)]
     found = cavity.astype(np.uint8)
     if left is not None:
         found[left.voxels] = 2
     layer = _on_grid_of(new, found)
-    doubts = [*_doubts(findings, registration), *anatomy.notes]
+    notes = [*registration.notes, *anatomy.notes, *doubts_about(findings, anatomy), *notes]
+    confident = not doubts(notes)
     extent = None
-    if left is not None and left.millilitres_before and not doubts:
+    if left is not None and left.millilitres_before and confident:
         extent = max(1 - carrier.source_millilitres(left.voxels) / left.millilitres_before, 0.0)
     cavity_segment = UpdatedSegment(_segment("Cavity", 1, CAVITY), layer, _millilitres(new, cavity))
     residual = None if left is None else UpdatedSegment(_segment("Residual", 2, RESIDUAL), layer, left.millilitres)
     carrying(1)
-    notes = [*registration.notes, *(each for each in doubts if each not in registration.notes), *notes]
-    return PlanUpdate(carried, cavity_segment, residual, left, extent, registration, not doubts, tuple(notes))
-
-
-def _doubts(findings: Findings, registration: Registration) -> list[Note]:
-    return [note for note in registration.notes if note.kind == "doubt"]
+    return PlanUpdate(carried, cavity_segment, residual, left, extent, registration, confident, tuple(notes))
 
 
 def _outlines_of(plan: Volume) -> dict[int, Outline]:
@@ -208,6 +204,7 @@ def _carried(
     new: Volume,
     carrier: Carrier,
     cavity: np.ndarray,
+    gone: np.ndarray,
     progress: Progress,
 ) -> tuple[UpdatedSegment, ...]:
     sources = list(dict.fromkeys(outline.layer for outline in plan))
@@ -216,7 +213,7 @@ def _carried(
         voxels = carrier.labels(source, progress.part(done / len(sources), (done + 1) / len(sources)))
         voxels[cavity] = 0
         if tumour is not None and tumour.layer is source:
-            voxels[_slivers(voxels == tumour.label, cavity, new.spacing)] = 0
+            voxels[gone & (voxels == tumour.label)] = 0
         layer = _on_grid_of(new, voxels)
         for number, outline in enumerate(plan, 1):
             if outline.layer is source:
@@ -224,18 +221,6 @@ def _carried(
                 segment = _segment(f"Plan_{number}", outline.label, outline.category)
                 carried[outline] = UpdatedSegment(segment, layer, after, before, outline)
     return tuple(carried[outline] for outline in plan)
-
-
-def _slivers(left: np.ndarray, cavity: np.ndarray, spacing: Sequence[float]) -> np.ndarray:
-    """What of the carried tumour lines the cavity more thinly than the registration can vouch for."""
-    slivers = np.zeros_like(left)
-    if left.any() and cavity.any():
-        box = tuple(slice(max(part.start - 3, 0), part.stop + 3) for part in bounding_box(left))
-        steps = np.array(spacing) / np.maximum(1.01 * np.array(spacing), _SLIVER_MM)
-        thick = left[box] & ~grown(cavity[box], steps, 1)
-        thick &= grown(shrunk(left[box], steps, 0.6), steps, 2) | ~grown(cavity[box], steps, 2)
-        slivers[box] = left[box] & ~grown(thick, steps, 1.2)
-    return slivers
 
 
 def _on_grid_of(scan: Volume, voxels: np.ndarray) -> Volume:

@@ -7,6 +7,11 @@ _FAINT = 0.2
 _ROOT_2, _ROOT_6 = np.float32(2**0.5), np.float32(6**0.5)
 
 
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Summed over the first axis."""
+    return np.einsum("c...,c...->...", first, second)
+
+
 def gradient(values: np.ndarray) -> np.ndarray:
     """Central differences along the last three axes, for each voxel's step, as a new first axis. Zero on the faces."""
     slopes = np.zeros((3, *values.shape), np.float32)

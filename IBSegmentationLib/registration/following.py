@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
+from ..arrays.shapes import shrunk
 from ..progress import Progress
-from .features import detail, edge_directions, gradient, softened
+from .features import detail, dot, edge_directions, gradient, softened
 from .fields import ENTRIES, Field, relaxed
 from .grids import Grid, as_sharp_as, values_at
 from .levels import Level
@@ -60,22 +61,18 @@ class Features:
 
     @cached_property
     def slopes(self) -> np.ndarray:
-        return gradient(self.channels) * ndimage.binary_erosion(self.known)
+        return gradient(self.channels) * shrunk(self.known, (1, 1, 1), 1)
 
     @cached_property
     def slope_products(self) -> np.ndarray:
-        return np.stack([_dot(self.slopes[a], self.slopes[b]) for a, b in ENTRIES])
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.einsum("c...,c...->...", first, second)
+        return np.stack([dot(self.slopes[a], self.slopes[b]) for a, b in ENTRIES])
 
 
 def correlation(fixed: Features, moving: Features, grid: Grid, windows: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Round each point of `windows`: how the two correlate, and the gain that takes the fixed to the moving."""
     pairs = ((fixed, moving), (fixed, fixed), (moving, moving))
     both = fixed.known & moving.known
-    joint, first, second = (windows.gathered(_dot(a.channels, b.channels) * both, grid) for a, b in pairs)
+    joint, first, second = (windows.gathered(dot(a.channels, b.channels) * both, grid) for a, b in pairs)
     # A window with little in it is evidence of nothing.
     little = np.float32(0.05 * first.max() + 1e-9)
     return joint / np.sqrt((first + little) * (second + little)), joint / (first + little)
@@ -97,7 +94,7 @@ def stepped(stage: Stage, field: Field, stiffness: float = 1) -> Field:
         residual = gain * fixed.channels - moving.channels
         sums[:6] += np.abs(weight * gain) / np.float32(_STEP) * fixed.slope_products
         for axis in range(3):
-            sums[6 + axis] += weight * np.float32(grid.step) * _dot(fixed.slopes[axis], residual)
+            sums[6 + axis] += weight * np.float32(grid.step) * dot(fixed.slopes[axis], residual)
     sums = field.nodes.gathered(sums, grid) / np.float32(grid.step**2)
     return relaxed(field, sums[:6], sums[6:], stiffness * _BENDING, stiffness * _STRETCHING)
 
@@ -110,12 +107,12 @@ def searched(stage: Stage, field: Field, reach: int, width: float, progress: Pro
     )
     spare = [(0, 0), *((0, block * count - n) for count, n in zip(blocks.shape, grid.shape, strict=True))]
     fixed = np.pad(stage.edges.channels, spare)
-    around = Grid(grid.first - reach * grid.step, grid.step, tuple(n + 2 * reach for n in fixed.shape[1:]))
+    around = Grid(grid.first, grid.step, fixed.shape[1:]).widened(reach)
     moving = edge_directions(values_at(stage.moving.values, stage.moving.ijk_to_world, field.on(around).ends()))[0]
     offsets = np.array(list(product(range(2 * reach + 1), repeat=3)))
 
     def score(offset: np.ndarray) -> np.ndarray:
-        products = _dot(fixed, moving[(slice(None), *map(slice, offset, offset + fixed.shape[1:]))])
+        products = dot(fixed, moving[(slice(None), *map(slice, offset, offset + fixed.shape[1:]))])
         products = products[0::3] + products[1::3] + products[2::3]
         products = products[:, 0::3] + products[:, 1::3] + products[:, 2::3]
         return products[..., 0::3] + products[..., 1::3] + products[..., 2::3]

@@ -20,7 +20,7 @@ class Deformation:
         Vectors (r, a, s) in millimetres along the last axis, on a grid with perpendicular axes, and linear between
         its points. They fade to zero at its faces. In Slicer they are a grid transform from the parent.
     largest_shift
-        The longest of them where both images have data and agree, in millimetres.
+        The longest of them where both images have data, in millimetres.
     unsure
         True where both images have data, but nothing nearby bears the shift out.
     """

@@ -41,6 +41,9 @@ class Grid:
     def with_step(self, step: float) -> "Grid":
         return Grid.covering(self.first, self.last, step)
 
+    def widened(self, points: int) -> "Grid":
+        return Grid(self.first - points * self.step, self.step, tuple(side + 2 * points for side in self.shape))
+
     def points(self) -> np.ndarray:
         return np.indices(self.shape, np.float32) * np.float32(self.step) + self.first.astype(np.float32).reshape(
             3, 1, 1, 1

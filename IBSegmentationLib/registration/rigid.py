@@ -19,6 +19,7 @@ from .quantising import Quantiser, informative_thresholds
 from .support import PARTS
 
 WORKING_VOXELS = 1 << 21
+MIRRORED = "Not confident: the images fit better when one is mirrored. Check left and right in their headers."
 
 
 def registered(
@@ -34,7 +35,7 @@ def registered(
 ) -> Registration:
     """`start` takes fixed to moving points, in RAS."""
     first, second, notes = read_levels(fixed, moving, fixed_mask, moving_mask, WORKING_VOXELS, progress.part(0, 0.1))
-    found = posed(first, second, start, progress, dimension=dimension, quantiser=quantiser)
+    found, _ = posed(first, second, start, progress, dimension=dimension, quantiser=quantiser)
     return replace(found, notes=(*found.notes, *notes))
 
 
@@ -62,7 +63,7 @@ def posed(
     dimension: int = 3,
     quantiser: Quantiser = informative_thresholds,
     roughly: bool = False,
-) -> Registration:
+) -> tuple[Registration, Choice]:
     """Reports progress from a tenth on. `roughly` is for images that are known to be deformed."""
     # From here on the moving image lies at its start, and poses are in a frame of their own.
     moving_level = replace(moving_level, ijk_to_world=np.linalg.inv(start) @ moving_level.ijk_to_world)
@@ -77,7 +78,7 @@ def posed(
     pose = start if choice.kept_start else start @ frame_to_ras @ step @ np.linalg.inv(frame_to_ras)
     before, after = 1 + shared(pair.close.tables(np.array([np.eye(4), choice.pose])))
     progress(1, "Checking")
-    return Registration(
+    found = Registration(
         as_transform(FLIP_RAS_LPS @ pose @ FLIP_RAS_LPS, dimension),
         np.linalg.inv(pose),
         float(before),
@@ -85,6 +86,7 @@ def posed(
         choice.confident,
         tuple(_notes(choice, pair)),
     )
+    return found, choice
 
 
 def _notes(choice: Choice, pair: Pair) -> list[Note]:
@@ -96,9 +98,7 @@ def _notes(choice: Choice, pair: Pair) -> list[Note]:
             f"The pose is {millimetres:.1f} mm from the start on average, and turned by {degrees(choice.pose):.1f}°."
         ]
     if choice.mirrored:
-        notes.append(
-            "Not confident: the images fit better when one is mirrored. Check left and right in their headers."
-        )
+        notes.append(MIRRORED)
     elif choice.has_rival:
         notes.append("Not confident: a quite different pose fits about as well. Check the result by eye.")
     elif not choice.confident:

@@ -19,9 +19,9 @@ TUMOUR, OEDEMA = 1, 2
 NEAR_MM = 25
 _COARSE = 2
 # As shares of the brain's median: fluid, the range of blood, and the rim and core of a tumour that is put in.
-_FLUID = {"t1": 0.36, "t1c": 0.36, "flair": 0.25, "t2": 1.9}
+_FLUID = {"t1": 0.36, "t1c": 0.36, "flair": 0.25, "t2": 2.6}
 _BLOOD = {"t1": (1.2, 1.9), "t1c": (1.2, 1.9), "flair": (1.2, 2.1), "t2": (0.35, 0.6)}
-_INSERTED = {"t1": (1.45, 0.65), "t2": (1.25, 1.55)}
+_INSERTED = {"t1": (1.45, 0.65), "t2": (1.4, 1.9)}
 
 
 @dataclass(frozen=True)

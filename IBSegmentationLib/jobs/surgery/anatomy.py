@@ -8,16 +8,16 @@ from ...arrays.shapes import grown
 from ...errors import InputError
 from ...notes import Note
 from ...progress import Progress
-from ...registration.deformable import Overlay
-from ...registration.grids import interpolated_at
-from ...volumes import Volume
+from ...registration.grids import interpolated_at, values_at
+from ...registration.overlay import Overlay
+from ...volumes import Volume, moved
 from ...volumes.outlines import Outline
 from ...volumes.resampling import resample
 from ..tissues import find_volume_mask
 
 BRAIN, TUMOUR = 1, 2
 # A scan counts as stripped if this much of its data is brain.
-_STRIPPED = 0.62
+_STRIPPED = 0.75
 # So that the brain's own edge is seen, but not the skull's.
 _MARGIN_MM = 2
 
@@ -29,7 +29,13 @@ class Anatomy:
     overlay: Overlay
     parts: np.ndarray
     has_skull: bool
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Note, ...]
+
+    def share_in_view(self) -> float:
+        """How much of the tumour lies within the new scan's voxels, at the rigid pose."""
+        fixed, moving = self.overlay.fixed, self.overlay.moving
+        points = moved(moving.ijk_to_world, np.argwhere(self.parts == TUMOUR)[:, ::-1])
+        return float(np.isfinite(values_at(fixed.padding, fixed.ijk_to_world, points.T[::-1], order=0)).mean())
 
 
 def find_anatomy(overlay: Overlay, tumour: Outline | None, progress: Progress) -> Anatomy:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ...registration.deformable import Overlay
+from ...arrays.shapes import grown
 from ...registration.fields import Field
 from ...registration.following import Stage
 from ...registration.grids import Grid, cropped, values_at
+from ...registration.overlay import Overlay
 
 _BINS = 32
 _FEWEST_IN_BIN = 30
@@ -19,7 +20,7 @@ _UNEVEN_MM = 10
 class Comparison:
     """`new` and `old` are NaN without data. `brain` and `tumour` are the preoperative ones, carried over.
 
-    `blank` is the new scan's padding. `blur` is the width of the coarser scan's voxels along each axis, in millimetres.
+    `blank` is the new scan's padding. `blur` is the width of the new scan's voxels along each axis, in millimetres.
     """
 
     grid: Grid
@@ -44,6 +45,21 @@ class Comparison:
         blank[blank] = np.isfinite(values_at(fixed.padding, fixed.ijk_to_world, grid.points()[:, blank], order=0))
         blur = np.linalg.norm(fixed.ijk_to_world[2::-1, :3], axis=1).clip(grid.step)
         return cls(grid, stage.fixed, old, parts > 0, parts == 2, blank, blur)
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        return (self.grid.step,) * 3
+
+    def within_blur(self, where: np.ndarray, voxels: float, millimetres: float = 1) -> np.ndarray:
+        """Grown by so many of the new scan's voxels, and so many millimetres."""
+        return grown(where, (self.grid.step / (voxels * self.blur + millimetres)).tolist(), 1)
+
+    def local_mean(self, values: np.ndarray, where: np.ndarray) -> np.ndarray:
+        """Of the values at `where` within a few millimetres, and NaN where there are none."""
+        cells = self.grid.with_step(2.5)
+        sums = cells.gathered(np.stack([np.where(where, values, 0), where]), self.grid)
+        total, weight = cells.interpolated(ndimage.gaussian_filter(sums, 0.6, axes=(1, 2, 3)), self.grid)
+        return total / np.where(weight > 0, weight, np.float32(np.nan))
 
     @property
     def both(self) -> np.ndarray:

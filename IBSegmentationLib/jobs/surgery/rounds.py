@@ -7,26 +7,31 @@ import numpy as np
 from ...arrays.shapes import grown
 from ...image.scan import bounding_box
 from ...progress import Progress
-from ...registration.deformable import Overlay, followed, refined
+from ...registration.deformable import followed, refined
 from ...registration.fields import Field
 from ...registration.grids import Grid
 from ...registration.verdict import Agreement, judged
-from .cavity import outlined, sighted
+from .anatomy import Anatomy
+from .cavity import outlined
 from .comparison import Comparison
+from .residual import gone
+from .sighting import sighted
 
-_AROUND_MM = 22
+_AROUND_MM = 16
 _MOST_POINTS = 700_000
+_FINDING = "Finding the cavity"
 
 
 @dataclass(frozen=True, eq=False)
-class Cavity:
-    """Each point's share in the cavity."""
+class Site:
+    """Each point's share in the `cavity`, and in what is `gone` of the tumour besides. Both are 0 on the faces."""
 
     grid: Grid
-    shares: np.ndarray
+    cavity: np.ndarray
+    gone: np.ndarray
 
-    def on(self, grid: Grid) -> np.ndarray:
-        return self.grid.interpolated(self.shares, grid) > 0.5
+    def cavity_on(self, grid: Grid) -> np.ndarray:
+        return self.grid.interpolated(self.cavity, grid) > 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,53 +39,52 @@ class Findings:
     """`whole` is the comparison under the final field. `searched` is false if it holds too little brain."""
 
     field: Field
-    verdict: Agreement
+    agreement: Agreement
     whole: Comparison
-    cavity: Cavity | None
+    site: Site | None
     searched: bool
 
 
-def find(overlay: Overlay, anatomy: np.ndarray, progress: Progress) -> Findings:
-    """`anatomy` lies on the moving level: 1 in the brain and 2 in the tumour."""
-    field, stage, grid = followed(overlay, progress.part(0, 0.4)), overlay.fine, overlay.grid
-    whole = Comparison.of(overlay, field, anatomy, grid)
-    cavity, searched = _cavity(overlay, field, anatomy, whole, grid.step, progress.part(0.4, 0.55))
-    if cavity is not None:
-        removed = grown(cavity.on(grid), (grid.step,) * 3, max(grid.step, whole.blur.max() / 2))
-        stage = replace(stage, fixed=np.where(removed, np.float32(np.nan), stage.fixed))
-        field = refined(stage, field, 4, progress.part(0.55, 0.75))
-        whole = Comparison.of(overlay, field, anatomy, grid)
-        finest = float(overlay.fixed.spacing.min().clip(0.8, 1.2))
-        cavity, _ = _cavity(overlay, field, anatomy, whole, finest, progress.part(0.75, 0.95))
-    progress(0.95, "Checking")
-    return Findings(field, judged(stage, field), whole, cavity, searched)
+def find(anatomy: Anatomy, progress: Progress) -> Findings:
+    overlay = anatomy.overlay
+    field, agreement = followed(overlay, progress.part(0, 0.45))
+    grid = overlay.grid
+    first = _findings(anatomy, field, agreement, grid.step, None, progress.part(0.45, 0.6, _FINDING))
+    if first.site is None or not agreement.confident:
+        return first
+    removed = first.whole.within_blur(first.site.cavity_on(grid), 0.5)
+    stage = replace(overlay.fine, fixed=np.where(removed, np.float32(np.nan), overlay.fine.fixed))
+    field = refined(stage, field, 4, progress.part(0.6, 0.8))
+    progress(0.8, "Checking")
+    agreement = judged(stage, field, overlay.has_data)
+    finest = float(overlay.fixed.spacing.min().clip(0.9, 1.2))
+    return _findings(anatomy, field, agreement, finest, removed, progress.part(0.82, 1, _FINDING))
 
 
-def _cavity(
-    overlay: Overlay,
-    field: Field,
-    anatomy: np.ndarray,
-    whole: Comparison,
-    finest: float,
-    progress: Progress,
-) -> tuple[Cavity | None, bool]:
-    progress(0, "Finding the cavity")
+def _findings(
+    anatomy: Anatomy, field: Field, agreement: Agreement, finest: float, earlier: np.ndarray | None, progress: Progress
+) -> Findings:
+    progress(0)
+    coarse = anatomy.overlay.grid
+    whole = Comparison.of(anatomy.overlay, field, anatomy.parts, coarse)
+    progress(0.2)
     found = sighted(whole)
     if found is None or not found.seeds.any():
-        return None, found is not None
-    progress(0.3, "Finding the cavity")
-    coarse = whole.grid
-    first, end = np.array([(part.start, part.stop - 1) for part in bounding_box(found.seeds)]).T
+        return Findings(field, agreement, whole, None, found is not None)
+    progress(0.4)
+    known = found.seeds if earlier is None else found.seeds | earlier
+    first, last = np.array([(part.start, part.stop - 1) for part in bounding_box(known)]).T
     low = np.maximum(coarse.first + first * coarse.step - _AROUND_MM, coarse.first)
-    high = np.minimum(coarse.first + end * coarse.step + _AROUND_MM, coarse.last)
-    step = max(
-        finest,
-        float(np.prod(high - low) / _MOST_POINTS) ** (1 / 3),
-    )
-    grid = Grid.covering(low, high, step)
-    near = Comparison.of(overlay, field, anatomy, grid)
-    progress(0.5, "Finding the cavity")
-    shares = outlined(near, found, coarse.interpolated(found.seeds, grid) > 0.5)
-    # Nothing on the faces, whose values hold beyond the grid.
-    wider = Grid(grid.first - step, step, tuple(side + 2 for side in grid.shape))
-    return (Cavity(wider, np.pad(shares, 1)) if (shares > 0.5).any() else None), True
+    high = np.minimum(coarse.first + last * coarse.step + _AROUND_MM, coarse.last)
+    grid = Grid.covering(low, high, max(finest, float(np.prod(high - low) / _MOST_POINTS) ** (1 / 3)))
+    near = found.expectation.evened(Comparison.of(anatomy.overlay, field, anatomy.parts, grid))
+    progress(0.6)
+    cavity = outlined(near, found)
+    if not (cavity > 0.5).any():
+        return Findings(field, agreement, whole, None, True)
+    progress(0.9)
+    lost = gone(near, found, cavity > 0.5) if near.tumour.any() else np.zeros(grid.shape, bool)
+    # With the cavity, and a little beyond the tumour, so that no thread of it is left between them on another grid.
+    lost |= (cavity > 0.5) | (grown(lost | (cavity > 0.5), near.spacing, 2) & ~near.tumour)
+    site = Site(grid.widened(1), np.pad(cavity, 1), np.pad(lost, 1).astype(np.float32))
+    return Findings(field, agreement, whole, site, True)

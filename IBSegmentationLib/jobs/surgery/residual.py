@@ -1,0 +1,39 @@
+"""Which of the carried tumour is not there, though it is no cavity either: the walls have fallen in over it."""
+
+import numpy as np
+
+from ...arrays.shapes import distance_to, grown, opened
+from ...registration.grids import smoothed
+from .comparison import Comparison
+from .sighting import WET, Sighting
+
+# A lining of the cavity this thin is within the registration's error at the wall, unless it looks like the tumour.
+_THIN_MM = 3.2
+# How far its look moves that limit, either way.
+_SWAY_MM = 2.2
+
+
+def gone(near: Comparison, found: Sighting, cavity: np.ndarray) -> np.ndarray:
+    """`near` is evened."""
+    spacing, unit = near.spacing, found.contrast.unit
+    left = near.tumour & ~cavity
+    thickness = distance_to(cavity, spacing, 8) + distance_to(~near.tumour, spacing, 8) - near.grid.step
+    clear = np.isfinite(near.new) & ~near.within_blur(cavity, 0.5, 0.6)
+    usual = found.expectation.at(near.old)[0]
+    solid = left & clear & (thickness > _THIN_MM + _SWAY_MM)
+    if found.expectation.is_same_contrast:
+        inside = usual
+    else:
+        inside = np.full_like(usual, np.median(near.new[solid]) if solid.any() else np.nan)
+    outside = near.local_mean(near.new, clear & near.brain & ~grown(near.tumour, spacing, 1.5))
+    # From -1 where it looks like its surroundings to 1 where it looks like the tumour, and near 0 if those are alike.
+    gap = inside - outside
+    look = ((2 * near.new - inside - outside) * gap / (gap**2 + np.float32(0.15 * unit) ** 2)).clip(-1, 1)
+    look = np.nan_to_num(near.local_mean(look, left & clear & np.isfinite(look)))
+    lining = left & (thickness + _SWAY_MM * look < _THIN_MM) & grown(cavity, spacing, _THIN_MM + _SWAY_MM)
+
+    # A cyst that has been drained.
+    new = smoothed(near.new, 1 / near.grid.step)
+    drained = (found.old_contrast.wetness(near.old) > WET) & (found.contrast.wetness(usual) > 0.6)
+    drained &= np.abs(found.contrast.wetness(new)) < 0.35
+    return lining | (left & grown(opened(drained & left, spacing, 2.5), spacing, 1.5))

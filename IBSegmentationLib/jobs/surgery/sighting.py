@@ -1,0 +1,117 @@
+"""A first look at the whole brain: what its tissue and fluid look like, and where a cavity surely is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...arrays.shapes import closed, filled, grown, largest_piece, opened, pieces_of, shrunk
+from ...registration.grids import Grid, smoothed
+from .comparison import Comparison, Expectation
+
+# Fluid nearer than this to the surface may be the gap left by sagging.
+DEEP_MM = 4
+# From this `wetness` on, a voxel is fluid or air.
+WET = 0.7
+_FEWEST_VOXELS = 1000
+_SMALLEST_ML = 0.15
+# A second cavity must reach both this volume and this share of the first.
+_SECOND_ML, _SECOND_SHARE = 1, 0.15
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The values of air, of fluid and of most tissue in a scan."""
+
+    air: float
+    fluid: float
+    tissue: float
+
+    @classmethod
+    def of(cls, values: np.ndarray, deep: np.ndarray) -> "Contrast":
+        """Fluid is dark or bright as the thin sheets of it in the sulci are."""
+        low, middle, high = np.quantile((values - smoothed(values, 2.5))[deep], (0.05, 0.5, 0.95))
+        lowest, dark, tissue, bright = np.quantile(values[deep], (0.001, 0.01, 0.5, 0.99)).tolist()
+        return cls(min(lowest, 0), bright if high - middle > 1.2 * (middle - low) else dark, tissue)
+
+    @property
+    def fluid_is_bright(self) -> bool:
+        return self.fluid > self.tissue
+
+    @property
+    def unit(self) -> float:
+        return self.tissue - self.air or 1.0
+
+    def wetness(self, values: np.ndarray) -> np.ndarray:
+        """0 in most tissue, 1 in fluid, and 1 or more in air."""
+        wetness = (values - self.tissue) / np.float32(self.fluid - self.tissue or np.inf)
+        return np.maximum(wetness, (self.tissue - values) * (1.1 / self.unit)) if self.fluid_is_bright else wetness
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """On `grid`: the `seeds`, which are surely cavity, and `solid`, the brain with it but not the fluid round it."""
+
+    expectation: Expectation
+    contrast: Contrast
+    old_contrast: Contrast
+    grid: Grid
+    solid: np.ndarray
+    seeds: np.ndarray
+
+    def was_wet(self, scans: Comparison, limit: float) -> np.ndarray:
+        """Where there was fluid, or something that would now pass for it. Much in a tumour only looks like fluid."""
+        wetness = self.old_contrast.wetness(scans.old)
+        would_pass = self.contrast.wetness(self.expectation.at(scans.old)[0]) > limit
+        return (would_pass & (wetness > 0.3)) | ((wetness > WET) & ~scans.tumour)
+
+    def with_blanks(self, scans: Comparison) -> np.ndarray:
+        """The new scan, with air where stripping has cut a hole into it."""
+        if not scans.blank.any():
+            return scans.new
+        hole = scans.blank & closed(np.isfinite(scans.new), scans.spacing, 12)
+        return np.where(hole, np.float32(self.contrast.air), scans.new)
+
+
+def sighted(whole: Comparison) -> Sighting | None:
+    """None if too little brain is in both scans."""
+    spacing = whole.spacing
+    healthy = shrunk(closed(whole.brain, spacing, 4), spacing, DEEP_MM + 1) & whole.both & ~whole.tumour
+    if np.count_nonzero(healthy) < _FEWEST_VOXELS:
+        return None
+    old_contrast = Contrast.of(whole.old, healthy)
+    solid = _envelope(whole, old_contrast.wetness(whole.old) < 0.6, whole.tumour)
+
+    def look(usable: np.ndarray) -> Sighting:
+        expectation = Expectation.learnt(whole, usable)
+        evened = expectation.evened(whole)
+        found = Sighting(expectation, Contrast.of(evened.new, usable), old_contrast, whole.grid, solid, solid)
+        hollow = found.contrast.wetness(found.with_blanks(evened)) > (0.55 if expectation.is_same_contrast else 0.65)
+        # The first envelope may hold some skull, and so now some of the gap. A thick hollow well inside is no gap.
+        inner = grown(shrunk(hollow, spacing, 3) & shrunk(solid, spacing, 10), spacing, 9) & hollow
+        found = replace(found, solid=solid & _envelope(whole, solid & ~hollow, whole.tumour | inner))
+        return replace(found, seeds=_seeds(evened, found, hollow))
+
+    first = look(healthy)
+    # The cavity must not teach what is usual. What is left of the tumour, away from it, may.
+    usable = (healthy | (whole.tumour & whole.both)) & ~grown(first.seeds, spacing, 10)
+    return look(usable) if first.seeds.any() and np.count_nonzero(usable) >= _FEWEST_VOXELS else first
+
+
+def _envelope(whole: Comparison, tissue: np.ndarray, besides: np.ndarray) -> np.ndarray:
+    """The largest body of tissue, with its sulci and ventricles."""
+    body = largest_piece(opened(tissue, whole.spacing, 2.7)) | besides
+    return filled(closed(body, whole.spacing, 12))
+
+
+def _seeds(whole: Comparison, found: Sighting, hollow: np.ndarray) -> np.ndarray:
+    step, spacing = whole.grid.step, whole.spacing
+    was_wet = found.was_wet(whole, 0.5)
+    hollow = hollow & (shrunk(found.solid, spacing, DEEP_MM) | whole.tumour)
+    cores = shrunk(hollow, spacing, step) & ~was_wet & (whole.tumour | ~grown(was_wet, spacing, step))
+    pieces, counts = pieces_of(grown(cores, spacing, step))
+    sizes = counts * step**3 / 1000
+    at_tumour = np.bincount(pieces[grown(whole.tumour, spacing, 4)], minlength=len(sizes)) > 0
+    if (at_tumour & (sizes >= _SMALLEST_ML)).any():
+        sizes = sizes * at_tumour
+    least = min(sizes.max(), max(_SECOND_ML, _SECOND_SHARE * sizes.max()))
+    return (sizes >= max(least, _SMALLEST_ML))[pieces]
