@@ -178,11 +178,16 @@ def ablation(options: argparse.Namespace) -> None:
     compare(list(CASES), methods, max(options.starts // 4, 1), options)
 
 
+def resect_landmarks(case: str) -> list[np.ndarray]:
+    """In the MR and in the ultrasound, in RAS."""
+    lines = (DATA / "resect" / case / "landmarks.tag").read_text().split("Points =")[1].strip().splitlines()
+    return np.split(np.array([line.split()[:6] for line in lines], float), 2, axis=1)
+
+
 def landmarks(_: argparse.Namespace) -> None:
     print("case    MR     landmark error in mm: before  ours  (confident)  Mattes, from where they lie")
     for case, sequence in (("case02", "t1"), ("case24", "t1"), ("case24", "flair")):
-        lines = (DATA / "resect" / case / "landmarks.tag").read_text().split("Points =")[1].strip().splitlines()
-        in_mr, in_us = np.split(np.array([line.split()[:6] for line in lines], float), 2, axis=1)
+        in_mr, in_us = resect_landmarks(case)
         names = f"resect/{case}/{sequence}", f"resect/{case}/us"
         found = ib.register(*map(image, names))
         poses = np.eye(4), np.linalg.inv(found.moving_to_fixed_ras), mattes(*map(volume, names), centred=False)[0]

@@ -8,7 +8,7 @@ from scipy import ndimage
 from ...arrays.shapes import closed, grown, opened, pieces_of, pieces_touching, shrunk
 from ...registration.features import dot, gradient
 from ...registration.grids import smoothed
-from .comparison import Comparison
+from .overlap import Overlap
 from .sighting import DEEP_MM, Sighting
 
 # Intensities are shares of the way from air to tissue. Blood differs from tissue by this, and varies by the next.
@@ -17,7 +17,7 @@ _BLOOD_LEVELS = 3
 _LEAST_BLOOD_MM3 = 20
 
 
-def outlined(near: Comparison, found: Sighting) -> np.ndarray:
+def outlined(near: Overlap, found: Sighting) -> np.ndarray:
     """The cavity round the seeds, as each voxel's share in it. `near` is evened."""
     spacing = near.spacing
     seeds, solid = found.grid.interpolated(np.stack([found.seeds, found.solid]), near.grid) > 0.5
@@ -51,7 +51,7 @@ def outlined(near: Comparison, found: Sighting) -> np.ndarray:
 
 
 def _settled(
-    near: Comparison, looks_so: np.ndarray, looked_so: np.ndarray, silent: np.ndarray | None = None
+    near: Overlap, looks_so: np.ndarray, looked_so: np.ndarray, silent: np.ndarray | None = None
 ) -> np.ndarray:
     """What has come to look so. What did before, as a dead core or a ventricle may, goes with its surroundings."""
     looks_so = looks_so & near.brain
@@ -63,7 +63,7 @@ def _settled(
     return changed | (looks_so & (cells.interpolated(votes, near.grid) > 0))
 
 
-def _blood(near: Comparison, new: np.ndarray, hollow: np.ndarray, found: Sighting, noise: float) -> np.ndarray:
+def _blood(near: Overlap, new: np.ndarray, hollow: np.ndarray, found: Sighting, noise: float) -> np.ndarray:
     """Even pools beside the hollow. In the same contrast they show as a change, and otherwise only by their edges."""
     contrast, unit, same = found.contrast, found.contrast.unit, found.expectation.is_same_contrast
     usual, spread = found.expectation.at(near.old)
@@ -104,7 +104,7 @@ def _blood(near: Comparison, new: np.ndarray, hollow: np.ndarray, found: Sightin
     return blood
 
 
-def _steepness(near: Comparison, values: np.ndarray) -> np.ndarray:
+def _steepness(near: Overlap, values: np.ndarray) -> np.ndarray:
     slopes = gradient(values)
     return np.sqrt(dot(slopes, slopes)) / np.float32(near.grid.step)
 
@@ -120,7 +120,7 @@ def _share(where: np.ndarray, among: np.ndarray) -> float:
     return int(np.count_nonzero(where & among)) / max(int(np.count_nonzero(among)), 1)
 
 
-def _to_the_wall(near: Comparison, new: np.ndarray, core: np.ndarray, pure: np.ndarray, unit: float) -> np.ndarray:
+def _to_the_wall(near: Overlap, new: np.ndarray, core: np.ndarray, pure: np.ndarray, unit: float) -> np.ndarray:
     """The core, and round it the mixed voxels that are nearer to what is inside than to what is outside."""
     band, known = near.within_blur(core, 0.5, 1.3) & near.brain, np.isfinite(new)
     outside = near.local_mean(new, ~band & near.brain & known)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ...arrays.shapes import distance_to, grown, opened
-from ...registration.grids import smoothed
-from .comparison import Comparison
-from .sighting import WET, Sighting
+from ...arrays.shapes import distance_to, grown
+from .overlap import Overlap
+from .sighting import Sighting
 
 # A lining of the cavity this thin is within the registration's error at the wall, unless it looks like the tumour.
 _THIN_MM = 3.2
@@ -13,7 +12,7 @@ _THIN_MM = 3.2
 _SWAY_MM = 2.2
 
 
-def gone(near: Comparison, found: Sighting, cavity: np.ndarray) -> np.ndarray:
+def gone(near: Overlap, found: Sighting, cavity: np.ndarray) -> np.ndarray:
     """`near` is evened."""
     spacing, unit = near.spacing, found.contrast.unit
     left = near.tumour & ~cavity
@@ -31,9 +30,4 @@ def gone(near: Comparison, found: Sighting, cavity: np.ndarray) -> np.ndarray:
     look = ((2 * near.new - inside - outside) * gap / (gap**2 + np.float32(0.15 * unit) ** 2)).clip(-1, 1)
     look = np.nan_to_num(near.local_mean(look, left & clear & np.isfinite(look)))
     lining = left & (thickness + _SWAY_MM * look < _THIN_MM) & grown(cavity, spacing, _THIN_MM + _SWAY_MM)
-
-    # A cyst that has been drained.
-    new = smoothed(near.new, 1 / near.grid.step)
-    drained = (found.old_contrast.wetness(near.old) > WET) & (found.contrast.wetness(usual) > 0.6)
-    drained &= np.abs(found.contrast.wetness(new)) < 0.35
-    return lining | (left & grown(opened(drained & left, spacing, 2.5), spacing, 1.5))
+    return lining | (left & grown(found.drained(near), spacing, 1.5))

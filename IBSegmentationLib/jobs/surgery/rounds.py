@@ -13,7 +13,7 @@ from ...registration.grids import Grid
 from ...registration.verdict import Agreement, judged
 from .anatomy import Anatomy
 from .cavity import outlined
-from .comparison import Comparison
+from .overlap import Overlap
 from .residual import gone
 from .sighting import sighted
 
@@ -40,7 +40,7 @@ class Findings:
 
     field: Field
     agreement: Agreement
-    whole: Comparison
+    whole: Overlap
     site: Site | None
     searched: bool
 
@@ -66,7 +66,7 @@ def _findings(
 ) -> Findings:
     progress(0)
     coarse = anatomy.overlay.grid
-    whole = Comparison.of(anatomy.overlay, field, anatomy.parts, coarse)
+    whole = Overlap.of(anatomy.overlay, field, anatomy.parts, coarse)
     progress(0.2)
     found = sighted(whole)
     if found is None or not found.seeds.any():
@@ -77,7 +77,7 @@ def _findings(
     low = np.maximum(coarse.first + first * coarse.step - _AROUND_MM, coarse.first)
     high = np.minimum(coarse.first + last * coarse.step + _AROUND_MM, coarse.last)
     grid = Grid.covering(low, high, max(finest, float(np.prod(high - low) / _MOST_POINTS) ** (1 / 3)))
-    near = found.expectation.evened(Comparison.of(anatomy.overlay, field, anatomy.parts, grid))
+    near = found.expectation.evened(Overlap.of(anatomy.overlay, field, anatomy.parts, grid))
     progress(0.6)
     cavity = outlined(near, found)
     if not (cavity > 0.5).any():

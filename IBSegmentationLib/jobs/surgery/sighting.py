@@ -6,14 +6,15 @@ import numpy as np
 
 from ...arrays.shapes import closed, filled, grown, largest_piece, opened, pieces_of, shrunk
 from ...registration.grids import Grid, smoothed
-from .comparison import Comparison, Expectation
+from .overlap import Expectation, Overlap
 
 # Fluid nearer than this to the surface may be the gap left by sagging.
 DEEP_MM = 4
 # From this `wetness` on, a voxel is fluid or air.
 WET = 0.7
 _FEWEST_VOXELS = 1000
-_SMALLEST_ML = 0.15
+# The least seed at the tumour, and anywhere else.
+_SMALLEST_ML, _SURE_ML = 0.15, 0.5
 # A second cavity must reach both this volume and this share of the first.
 _SECOND_ML, _SECOND_SHARE = 1, 0.15
 
@@ -56,15 +57,27 @@ class Sighting:
     old_contrast: Contrast
     grid: Grid
     solid: np.ndarray
+    opened_cysts: np.ndarray
     seeds: np.ndarray
 
-    def was_wet(self, scans: Comparison, limit: float) -> np.ndarray:
+    def was_wet(self, scans: Overlap, limit: float) -> np.ndarray:
         """Where there was fluid, or something that would now pass for it. Much in a tumour only looks like fluid."""
         wetness = self.old_contrast.wetness(scans.old)
         would_pass = self.contrast.wetness(self.expectation.at(scans.old)[0]) > limit
-        return (would_pass & (wetness > 0.3)) | ((wetness > WET) & ~scans.tumour)
+        was_wet = (would_pass & (wetness > 0.3)) | ((wetness > WET) & ~scans.tumour)
+        return (
+            was_wet & (self.grid.interpolated(self.opened_cysts, scans.grid) < 0.5)
+            if self.opened_cysts.any()
+            else was_wet
+        )
 
-    def with_blanks(self, scans: Comparison) -> np.ndarray:
+    def drained(self, scans: Overlap) -> np.ndarray:
+        """Where a body of fluid was, and now is ordinary tissue."""
+        would_be_wet = self.contrast.wetness(self.expectation.at(scans.old)[0]) > 0.6
+        ordinary = np.abs(self.contrast.wetness(smoothed(scans.new, 1 / scans.grid.step))) < 0.4
+        return opened((self.old_contrast.wetness(scans.old) > WET) & would_be_wet & ordinary, scans.spacing, 2.5)
+
+    def with_blanks(self, scans: Overlap) -> np.ndarray:
         """The new scan, with air where stripping has cut a hole into it."""
         if not scans.blank.any():
             return scans.new
@@ -72,7 +85,7 @@ class Sighting:
         return np.where(hole, np.float32(self.contrast.air), scans.new)
 
 
-def sighted(whole: Comparison) -> Sighting | None:
+def sighted(whole: Overlap) -> Sighting | None:
     """None if too little brain is in both scans."""
     spacing = whole.spacing
     healthy = shrunk(closed(whole.brain, spacing, 4), spacing, DEEP_MM + 1) & whole.both & ~whole.tumour
@@ -81,10 +94,13 @@ def sighted(whole: Comparison) -> Sighting | None:
     old_contrast = Contrast.of(whole.old, healthy)
     solid = _envelope(whole, old_contrast.wetness(whole.old) < 0.6, whole.tumour)
 
+    none = np.zeros_like(solid)
+
     def look(usable: np.ndarray) -> Sighting:
         expectation = Expectation.learnt(whole, usable)
         evened = expectation.evened(whole)
-        found = Sighting(expectation, Contrast.of(evened.new, usable), old_contrast, whole.grid, solid, solid)
+        found = Sighting(expectation, Contrast.of(evened.new, usable), old_contrast, whole.grid, solid, none, none)
+        found = replace(found, opened_cysts=_opened_cysts(evened, found))
         hollow = found.contrast.wetness(found.with_blanks(evened)) > (0.55 if expectation.is_same_contrast else 0.65)
         # The first envelope may hold some skull, and so now some of the gap. A thick hollow well inside is no gap.
         inner = grown(shrunk(hollow, spacing, 3) & shrunk(solid, spacing, 10), spacing, 9) & hollow
@@ -97,21 +113,33 @@ def sighted(whole: Comparison) -> Sighting | None:
     return look(usable) if first.seeds.any() and np.count_nonzero(usable) >= _FEWEST_VOXELS else first
 
 
-def _envelope(whole: Comparison, tissue: np.ndarray, besides: np.ndarray) -> np.ndarray:
+def _envelope(whole: Overlap, tissue: np.ndarray, besides: np.ndarray) -> np.ndarray:
     """The largest body of tissue, with its sulci and ventricles."""
     body = largest_piece(opened(tissue, whole.spacing, 2.7)) | besides
     return filled(closed(body, whole.spacing, 12))
 
 
-def _seeds(whole: Comparison, found: Sighting, hollow: np.ndarray) -> np.ndarray:
+def _opened_cysts(whole: Overlap, found: Sighting) -> np.ndarray:
+    """Those that have fallen in and taken in air. What is left of one is a cavity, unlike air in a ventricle."""
+    new, spacing = found.contrast, whole.spacing
+    pieces, sizes = pieces_of(opened(found.old_contrast.wetness(whole.old) > WET, spacing, 3))
+    air = found.with_blanks(whole) < (new.air + min(new.fluid, new.tissue)) / 2
+    drained, aired = (np.bincount(pieces[each], minlength=len(sizes)) for each in (found.drained(whole), air))
+    chosen = (sizes > 0) & (5 * drained > sizes) & (aired > 0) & (drained * whole.grid.step**3 > 1000 * _SURE_ML)
+    return grown(chosen[pieces], spacing, 4)
+
+
+def _seeds(whole: Overlap, found: Sighting, hollow: np.ndarray) -> np.ndarray:
     step, spacing = whole.grid.step, whole.spacing
-    was_wet = found.was_wet(whole, 0.5)
-    hollow = hollow & (shrunk(found.solid, spacing, DEEP_MM) | whole.tumour)
-    cores = shrunk(hollow, spacing, step) & ~was_wet & (whole.tumour | ~grown(was_wet, spacing, step))
+    lesion = whole.tumour | found.opened_cysts
+    hollow = hollow & (shrunk(found.solid, spacing, DEEP_MM) | whole.tumour) & np.isfinite(whole.old)
+    # Elsewhere, also what is partly fluid, and vessels that one contrast shows bright and another dark.
+    usual = found.contrast.wetness(found.expectation.at(whole.old)[0]) > 0.4
+    usual |= found.old_contrast.wetness(whole.old) > 0.5
+    cores = shrunk(hollow, spacing, step) & ~np.where(lesion, found.was_wet(whole, 0.5), grown(usual, spacing, step))
     pieces, counts = pieces_of(grown(cores, spacing, step))
     sizes = counts * step**3 / 1000
-    at_tumour = np.bincount(pieces[grown(whole.tumour, spacing, 4)], minlength=len(sizes)) > 0
-    if (at_tumour & (sizes >= _SMALLEST_ML)).any():
-        sizes = sizes * at_tumour
-    least = min(sizes.max(), max(_SECOND_ML, _SECOND_SHARE * sizes.max()))
-    return (sizes >= max(least, _SMALLEST_ML))[pieces]
+    at_lesion = np.bincount(pieces[grown(lesion, spacing, 4)], minlength=len(sizes)) > 0
+    likely = at_lesion & (sizes >= _SMALLEST_ML)
+    sizes = sizes * (likely if likely.any() else sizes >= _SURE_ML)
+    return ((sizes > 0) & (sizes >= min(sizes.max(), max(_SECOND_ML, _SECOND_SHARE * sizes.max()))))[pieces]

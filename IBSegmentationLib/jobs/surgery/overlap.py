@@ -17,7 +17,7 @@ _UNEVEN_MM = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Overlap:
     """`new` and `old` are NaN without data. `brain` and `tumour` are the preoperative ones, carried over.
 
     `blank` is the new scan's padding. `blur` is the width of the new scan's voxels along each axis, in millimetres.
@@ -32,7 +32,7 @@ class Comparison:
     blur: np.ndarray
 
     @classmethod
-    def of(cls, overlay: Overlay, field: Field, anatomy: np.ndarray, grid: Grid) -> "Comparison":
+    def of(cls, overlay: Overlay, field: Field, anatomy: np.ndarray, grid: Grid) -> "Overlap":
         """`anatomy` lies on the moving level: 1 in the brain and 2 in the tumour."""
         reach = np.abs(field.vectors).max() + 6
         fixed = cropped(overlay.fixed, grid.first - 6, grid.last + 6)
@@ -82,7 +82,7 @@ class Expectation:
     gain: np.ndarray
 
     @classmethod
-    def learnt(cls, comparison: Comparison, unchanged: np.ndarray) -> "Expectation":
+    def learnt(cls, comparison: Overlap, unchanged: np.ndarray) -> "Expectation":
         grid, cells = comparison.grid, comparison.grid.with_step(_UNEVEN_MM)
         old, new = comparison.old[unchanged], comparison.new[unchanged]
         floor = min(float(np.quantile(new, 0.002)), 0)
@@ -99,7 +99,7 @@ class Expectation:
         likeness = np.corrcoef(*(each.clip(*np.quantile(each, (0.01, 0.99))) for each in (old[::3], new[::3])))[0, 1]
         return cls(*_table(old, new), float(likeness), floor, cells, gain)
 
-    def evened(self, comparison: Comparison) -> Comparison:
+    def evened(self, comparison: Overlap) -> Overlap:
         gain = self.cells.interpolated(self.gain, comparison.grid)
         return replace(comparison, new=self.floor + (comparison.new - self.floor) / gain)
 
