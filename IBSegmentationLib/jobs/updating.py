@@ -61,11 +61,11 @@ class PlanUpdate:
     tumour_segment
         The tumour among `carried`, or None.
     extent_of_resection
-        The share of the tumour's volume that is gone, from 0 to 1. None without a tumour or where it cannot be told.
+        The share of the preoperative tumour that is gone, from 0 to 1. None without one, or if not `confident`.
     registration
         From the new scan, as the fixed one, to the preoperative one.
     confident
-        Whether the registration is to be trusted. If not, a note of the kind "doubt" says why.
+        Whether the registration is to be trusted, also where the tumour was. If not, a note of the kind "doubt" says why.
     """
 
     carried: tuple[UpdatedSegment, ...]
@@ -180,9 +180,17 @@ def update_volumes(
     confident = not doubts(notes)
     extent = None
     if left is not None and left.millilitres_before and confident:
-        extent = max(1 - carrier.source_millilitres(left.voxels) / left.millilitres_before, 0.0)
+        remaining = carrier.source_millilitres(left.voxels)
+        extent = max(1 - remaining / left.millilitres_before, 0.0) if cavity.any() else 0.0
+        if cavity.any() and abs(remaining - left.millilitres) > 0.01 * left.millilitres_before:
+            text = (
+                f"The residual tumour measured {remaining:.1f} mL before it shifted. The extent of resection uses that."
+            )
+            notes.append(Note(text, "chosen"))
     cavity_segment = UpdatedSegment(_segment("Cavity", 1, CAVITY), layer, _millilitres(new, cavity))
     residual = None if left is None else UpdatedSegment(_segment("Residual", 2, RESIDUAL), layer, left.millilitres)
+    if findings.searched and not cavity.any():
+        notes.insert(0, Note("No cavity was found.", "chosen"))
     carrying(1)
     return PlanUpdate(carried, cavity_segment, residual, left, extent, registration, confident, tuple(notes))
 

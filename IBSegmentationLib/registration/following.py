@@ -117,8 +117,8 @@ def searched(stage: Stage, field: Field, reach: int, width: float, progress: Pro
         products = products[:, 0::3] + products[:, 1::3] + products[:, 2::3]
         return products[..., 0::3] + products[..., 1::3] + products[..., 2::3]
 
-    scores = softened(np.stack([score(each) for each in offsets]))
-    progress(0.8)
+    scores = softened(np.stack(list(map(score, offsets))))
+    progress(0.6)
     deviation = width / blocks.step
     shifts = ((offsets - reach) * grid.step).astype(np.float32)
     peaks = scores.max(axis=0) - scores.mean(axis=0)

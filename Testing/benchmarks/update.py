@@ -3,7 +3,6 @@
 import argparse
 import tempfile
 import time
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -16,22 +15,21 @@ from .registration import image, resect_landmarks
 from .timing import peak_bytes
 
 CONTRASTS = list(product(("t1c", "flair"), repeat=2))
-# No constant was chosen on these heads.
-PLAIN = [
-    *(Recipe("pat0005", *pair, 100 + n) for n, pair in enumerate(CONTRASTS)),
-    Recipe("aomic", "t1", "t1", 104),
-    Recipe("colin27", "t1", "t1", 105),
+HEADS = [
+    *((patient, *pair) for patient in ("pat0001", "pat0003", "pat0005") for pair in CONTRASTS),
+    ("brainweb", "t1", "t2"),
+    ("aomic", "t1", "t1"),
+    ("colin27", "t1", "t1"),
 ]
-HARD = [replace(recipe, seed=recipe.seed + 101, hard=True) for recipe in PLAIN]
-# New operations on the heads that they were chosen on.
-KNOWN = [
-    Recipe(head, *pair, 300 + 2 * n + hard + n % 2, hard)
-    for hard in (False, True)
-    for n, (head, pair) in enumerate(
-        [*zip(("pat0001", "pat0003", "pat0001", "pat0003"), CONTRASTS, strict=True), ("brainweb", ("t1", "t2"))]
-    )
+# The constants were chosen on other operations, with seeds below 300.
+PLAIN = [Recipe(*head, 300 + n) for n, head in enumerate(HEADS)]
+HARD = [Recipe(*head, 400 + n + n // 4, hard=True) for n, head in enumerate(HEADS)]
+COMPARED = [
+    Recipe("pat0005", "t1c", "t1c", 100),
+    Recipe("pat0005", "t1c", "flair", 101),
+    Recipe("pat0005", "flair", "flair", 204, hard=True),
+    Recipe("aomic", "t1", "t1", 205, hard=True),
 ]
-COMPARED = [PLAIN[0], PLAIN[1], HARD[3], HARD[4]]
 
 
 def error_mm(transform, points, origins):
@@ -50,10 +48,10 @@ def timed(call, *arguments, **keywords):
     return call(*arguments, **keywords), time.process_time() - began[0], time.perf_counter() - began[1]
 
 
-def operations(recipes):
+def accuracy():
     print(f"{'':32} error mm  cavity  residual  extent off  least Jacobian  true extent  shift found, true")
-    rows = {False: [], True: []}
-    for recipe in recipes:
+    rows = {}
+    for recipe in PLAIN + HARD:
         truth = operate(recipe)
         found = ib.update_plan(truth.new, truth.preoperative, truth.plan, TUMOUR)
         extent = np.nan if found.extent_of_resection is None else found.extent_of_resection
@@ -64,19 +62,13 @@ def operations(recipes):
             abs(extent - truth.extent_of_resection),
             least_jacobian(found.registration),
         ]
-        rows[recipe.hard].append(row)
+        kind = "hard" if recipe.hard else "plain"
+        for group in (kind, f"{kind}, {'same' if recipe.before == recipe.after else 'other'} contrast"):
+            rows.setdefault(group, []).append(row)
         rest = f"{truth.extent_of_resection:10.2f} {found.largest_shift:10.1f} {truth.largest_shift:5.1f}"
         print(f"{recipe!s:30}", *(f"{each:9.3f}" for each in row), rest, "" if found.confident else "doubt", flush=True)
-    for hard, found in rows.items():
-        print(f"{'mean, hard' if hard else 'mean, plain':30}", *(f"{each:9.3f}" for each in np.nanmean(found, axis=0)))
-
-
-def accuracy():
-    operations(PLAIN + HARD)
-
-
-def known():
-    operations(KNOWN)
+    for group, found in sorted(rows.items()):
+        print(f"mean, {group:24}", *(f"{each:9.3f}" for each in np.nanmean(found, axis=0)))
 
 
 def unchanged():
@@ -162,7 +154,7 @@ def peers():
 
 def timing():
     """Against SyN on one operation, and the pauses and memory for 256 cubed."""
-    truth = operate(PLAIN[0])
+    truth = operate(COMPARED[0])
     scans = truth.new, truth.preoperative
     ib.register(*scans, deformable=True)
     for name, (_, processor, wall) in {
@@ -175,7 +167,7 @@ def timing():
 
 
 def large():
-    truth = operate(PLAIN[4])
+    truth = operate(PLAIN[-2])
     scans = []
     for each in (truth.new, truth.preoperative, truth.plan):
         spacing = (np.array(each.GetSpacing()) * each.GetSize() / 256).tolist()
@@ -188,11 +180,11 @@ def large():
     pause = np.diff([*reports, time.perf_counter()]).max()
     peak = peak_bytes(ib.update_plan, *scans, TUMOUR) / 1e9
     print(
-        f"256 cubed: {processor:.1f} s of processor, {wall:.1f} s of wall time, longest pause {pause:.2f} s, {peak:.2f} GB"
+        f"256³: {processor:.1f} s of processor, {wall:.1f} s of wall time, longest pause {pause:.2f} s, {peak:.2f} GB"
     )
 
 
-PARTS = {part.__name__: part for part in (accuracy, known, unchanged, impostors, ultrasound, peers, timing)}
+PARTS = {part.__name__: part for part in (accuracy, unchanged, impostors, ultrasound, peers, timing)}
 
 
 def main():

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...arrays.shapes import closed, grown, opened, pieces_of, pieces_touching, shrunk
+from ...progress import Progress
 from ...registration.features import dot, gradient
 from ...registration.grids import smoothed
 from .overlap import Overlap
@@ -17,7 +18,7 @@ _BLOOD_LEVELS = 3
 _LEAST_BLOOD_MM3 = 20
 
 
-def outlined(near: Overlap, found: Sighting) -> np.ndarray:
+def outlined(near: Overlap, found: Sighting, progress: Progress) -> np.ndarray:
     """The cavity round the seeds, as each voxel's share in it. `near` is evened."""
     spacing = near.spacing
     seeds, solid = found.grid.interpolated(np.stack([found.seeds, found.solid]), near.grid) > 0.5
@@ -30,19 +31,25 @@ def outlined(near: Overlap, found: Sighting) -> np.ndarray:
         return np.zeros(near.grid.shape, np.float32)
     noise = 1.5 * float(np.median(np.abs(sharp - new)[inner]))
     wetness, contrast = found.contrast.wetness(new), found.contrast
-    level = min(float(np.quantile(wetness[inner], 0.3)), 0.85 if found.expectation.is_same_contrast else 0.95)
-    limit = level - np.clip(1.5 * noise / abs(contrast.fluid - contrast.tissue), 0.2, 0.3)
-    was_wet = found.was_wet(near, limit - 0.15)
-    if found.expectation.is_same_contrast:
-        was_wet &= ~(near.tumour & (wetness > contrast.wetness(found.expectation.at(near.old)[0]) + 0.2))
-    hollow = opened(_settled(near, wetness > limit, was_wet), spacing, 1.5)
+    same, level = found.expectation.is_same_contrast, min(float(np.quantile(wetness[inner], 0.3)), 1.2)
+    limit = min(level, 0.85 if same else 0.95) - np.clip(1.5 * noise / abs(contrast.fluid - contrast.tissue), 0.2, 0.3)
+    wet = wetness > limit
+    if same:
+        # A dead core that is still there is nearer to how it looked than to the cavity's fluid.
+        usual = contrast.wetness(found.expectation.at(near.old)[0])
+        wet &= ~(near.tumour & (usual < level - 0.08) & (2 * wetness < usual + level))
+    # Fluid in the tumour that is one with the cavity has been opened, even if it was there before.
+    hollow = _settled(near, wet, found.was_wet(near, limit - 0.15) & ~near.tumour)
+    hollow = opened(hollow, spacing, 1.5)
     # Where fluid is bright, the voxels that it shares with air look like tissue, and part the two.
     hollow &= pieces_touching(near.within_blur(hollow, 0.5) if contrast.fluid_is_bright else hollow, seeds)
     # Under the surface, and straight out from there. The rest is the gap left by sagging.
     hollow &= grown(hollow & (shrunk(solid, spacing, DEEP_MM) | near.tumour), spacing, DEEP_MM + 2)
     if not hollow.any():
         return np.zeros(near.grid.shape, np.float32)
+    progress(0.3)
     blood = _blood(near, new, hollow, found, noise)
+    progress(0.7)
     pure = hollow | blood
     bright = pure & (new > contrast.tissue)
     between = near.within_blur(bright, 0.8, 1.5) & near.within_blur(pure & ~bright, 0.8, 1.5)

@@ -30,4 +30,7 @@ def gone(near: Overlap, found: Sighting, cavity: np.ndarray) -> np.ndarray:
     look = ((2 * near.new - inside - outside) * gap / (gap**2 + np.float32(0.15 * unit) ** 2)).clip(-1, 1)
     look = np.nan_to_num(near.local_mean(look, left & clear & np.isfinite(look)))
     lining = left & (thickness + _SWAY_MM * look < _THIN_MM) & grown(cavity, spacing, _THIN_MM + _SWAY_MM)
-    return lining | (left & grown(found.drained(near), spacing, 1.5))
+    emptied = near.blank
+    if found.expectation.is_same_contrast:
+        emptied = emptied | (found.contrast.wetness(near.new) > found.contrast.wetness(usual).clip(0) + 0.6)
+    return lining | (left & (emptied | grown(found.drained(near), spacing, 1.5)))

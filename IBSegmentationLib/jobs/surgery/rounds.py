@@ -68,7 +68,7 @@ def _findings(
     coarse = anatomy.overlay.grid
     whole = Overlap.of(anatomy.overlay, field, anatomy.parts, coarse)
     progress(0.2)
-    found = sighted(whole)
+    found = sighted(whole, progress.part(0.2, 0.4))
     if found is None or not found.seeds.any():
         return Findings(field, agreement, whole, None, found is not None)
     progress(0.4)
@@ -79,7 +79,7 @@ def _findings(
     grid = Grid.covering(low, high, max(finest, float(np.prod(high - low) / _MOST_POINTS) ** (1 / 3)))
     near = found.expectation.evened(Overlap.of(anatomy.overlay, field, anatomy.parts, grid))
     progress(0.6)
-    cavity = outlined(near, found)
+    cavity = outlined(near, found, progress.part(0.6, 0.9))
     if not (cavity > 0.5).any():
         return Findings(field, agreement, whole, None, True)
     progress(0.9)

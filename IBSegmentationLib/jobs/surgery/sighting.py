@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...arrays.shapes import closed, filled, grown, largest_piece, opened, pieces_of, shrunk
+from ...progress import Progress
 from ...registration.grids import Grid, smoothed
 from .overlap import Expectation, Overlap
 
@@ -85,7 +86,7 @@ class Sighting:
         return np.where(hole, np.float32(self.contrast.air), scans.new)
 
 
-def sighted(whole: Overlap) -> Sighting | None:
+def sighted(whole: Overlap, progress: Progress) -> Sighting | None:
     """None if too little brain is in both scans."""
     spacing = whole.spacing
     healthy = shrunk(closed(whole.brain, spacing, 4), spacing, DEEP_MM + 1) & whole.both & ~whole.tumour
@@ -107,7 +108,9 @@ def sighted(whole: Overlap) -> Sighting | None:
         found = replace(found, solid=solid & _envelope(whole, solid & ~hollow, whole.tumour | inner))
         return replace(found, seeds=_seeds(evened, found, hollow))
 
+    progress(0.2)
     first = look(healthy)
+    progress(0.6)
     # The cavity must not teach what is usual. What is left of the tumour, away from it, may.
     usable = (healthy | (whole.tumour & whole.both)) & ~grown(first.seeds, spacing, 10)
     return look(usable) if first.seeds.any() and np.count_nonzero(usable) >= _FEWEST_VOXELS else first
