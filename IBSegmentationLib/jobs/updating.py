@@ -65,7 +65,7 @@ class PlanUpdate:
     registration
         From the new scan, as the fixed one, to the preoperative one.
     confident
-        Whether the registration is to be trusted, also where the tumour was. If not, a note of the kind "doubt" says why.
+        Whether the registration is to be trusted, also at the tumour. If not, a "doubt" among the notes says why.
     """
 
     carried: tuple[UpdatedSegment, ...]

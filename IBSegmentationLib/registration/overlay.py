@@ -55,7 +55,9 @@ class Overlay:
                 f"Deformable registration needs volumes that overlap by {_THINNEST_MM} mm or more in every direction."
             )
         low, high = low - small.spacing.max() - 2, high + small.spacing.max() + 2
-        return Grid.covering(low, high, max(float(np.prod(high - low) / _FINE_POINTS) ** (1 / 3), _FINEST_MM))
+        # On a grid finer than theirs, any two scans would agree in the pattern that interpolation leaves.
+        finest = max(_FINEST_MM, self.fixed.spacing.min(), self.moving.spacing.min())
+        return Grid.covering(low, high, float(max((np.prod(high - low) / _FINE_POINTS) ** (1 / 3), finest)))
 
     @cached_property
     def shares_outline(self) -> bool:

@@ -3,7 +3,6 @@
 import argparse
 import tempfile
 import time
-from itertools import product
 
 import numpy as np
 import SimpleITK as sitk
@@ -14,21 +13,23 @@ from .operations import TUMOUR, Recipe, operate
 from .registration import image, resect_landmarks
 from .timing import peak_bytes
 
-CONTRASTS = list(product(("t1c", "flair"), repeat=2))
 HEADS = [
-    *((patient, *pair) for patient in ("pat0001", "pat0003", "pat0005") for pair in CONTRASTS),
+    ("pat0001", "t1c", "t1c"),
+    ("pat0001", "t1c", "flair"),
+    ("pat0003", "flair", "flair"),
+    ("pat0003", "flair", "t1c"),
+    ("pat0005", "t1c", "t1c"),
+    ("pat0005", "t1c", "flair"),
     ("brainweb", "t1", "t2"),
     ("aomic", "t1", "t1"),
     ("colin27", "t1", "t1"),
 ]
 # The constants were chosen on other operations, with seeds below 300.
 PLAIN = [Recipe(*head, 300 + n) for n, head in enumerate(HEADS)]
-HARD = [Recipe(*head, 400 + n + n // 4, hard=True) for n, head in enumerate(HEADS)]
+HARD = [Recipe(*head, 400 + n + n // 2, hard=True) for n, head in enumerate(HEADS)]
 COMPARED = [
     Recipe("pat0005", "t1c", "t1c", 100),
     Recipe("pat0005", "t1c", "flair", 101),
-    Recipe("pat0005", "flair", "flair", 204, hard=True),
-    Recipe("aomic", "t1", "t1", 205, hard=True),
 ]
 
 
@@ -156,7 +157,6 @@ def timing():
     """Against SyN on one operation, and the pauses and memory for 256 cubed."""
     truth = operate(COMPARED[0])
     scans = truth.new, truth.preoperative
-    ib.register(*scans, deformable=True)
     for name, (_, processor, wall) in {
         "register": timed(ib.register, *scans, deformable=True),
         "update": timed(ib.update_plan, *scans, truth.plan, TUMOUR),

@@ -18,12 +18,14 @@ def doubts_about(findings: Findings, anatomy: Anatomy) -> list[Note]:
     if not findings.searched:
         return [Note("The two scans share too little of the brain to look for a cavity.", "doubt")]
     whole, site = findings.whole, findings.site
-    if not (anatomy.parts == TUMOUR).any() or not findings.agreement.confident:
+    if not (anatomy.parts == TUMOUR).any():
         return []
     left = whole.tumour if site is None else whole.tumour & (site.grid.interpolated(site.gone, whole.grid) < 0.5)
     unseen = left & np.isnan(whole.new)
     if np.count_nonzero(unseen) > (1 - _COVERED) * np.count_nonzero(whole.tumour) or anatomy.share_in_view() < _COVERED:
         return [Note("The new scan does not cover all of the tumour, so there is no extent of resection.", "doubt")]
+    if not findings.agreement.confident:
+        return []
     broad, fine = findings.agreement.correlations_in(grown(left, whole.spacing, whole.grid.step))
     if np.count_nonzero(left) > _UNVOUCHED * np.count_nonzero(whole.tumour) and broad < _BROADLY and fine < _FINELY:
         text = (

@@ -14,6 +14,8 @@ DEEP_MM = 4
 # From this `wetness` on, a voxel is fluid or air.
 WET = 0.7
 _FEWEST_VOXELS = 1000
+# No vessel has this radius.
+_VESSEL_MM = 6
 # The least seed at the tumour, and anywhere else.
 _SMALLEST_ML, _SURE_ML = 0.15, 0.5
 # A second cavity must reach both this volume and this share of the first.
@@ -127,8 +129,9 @@ def _opened_cysts(whole: Overlap, found: Sighting) -> np.ndarray:
     new, spacing = found.contrast, whole.spacing
     pieces, sizes = pieces_of(opened(found.old_contrast.wetness(whole.old) > WET, spacing, 3))
     air = found.with_blanks(whole) < (new.air + min(new.fluid, new.tissue)) / 2
-    drained, aired = (np.bincount(pieces[each], minlength=len(sizes)) for each in (found.drained(whole), air))
-    chosen = (sizes > 0) & (5 * drained > sizes) & (aired > 0) & (drained * whole.grid.step**3 > 1000 * _SURE_ML)
+    dry, aired = (np.bincount(pieces[each], minlength=len(sizes)) for each in (new.wetness(whole.new) < WET, air))
+    millilitres = whole.grid.step**3 / 1000
+    chosen = (sizes > 0) & (dry > 0.4 * sizes) & (dry * millilitres > _SURE_ML) & (aired * millilitres > _SMALLEST_ML)
     return grown(chosen[pieces], spacing, 4)
 
 
@@ -138,6 +141,7 @@ def _seeds(whole: Overlap, found: Sighting, hollow: np.ndarray) -> np.ndarray:
     hollow = hollow & (shrunk(found.solid, spacing, DEEP_MM) | whole.tumour) & np.isfinite(whole.old)
     # Elsewhere, also what is partly fluid, and vessels that one contrast shows bright and another dark.
     usual = found.contrast.wetness(found.expectation.at(whole.old)[0]) > 0.4
+    usual &= ~grown(shrunk(hollow, spacing, _VESSEL_MM), spacing, _VESSEL_MM)
     usual |= found.old_contrast.wetness(whole.old) > 0.5
     cores = shrunk(hollow, spacing, step) & ~np.where(lesion, found.was_wet(whole, 0.5), grown(usual, spacing, step))
     pieces, counts = pieces_of(grown(cores, spacing, step))
