@@ -125,8 +125,10 @@ def _zoom(name, factor):
 
 
 def _look_from(left, above, zoom):
-    """In degrees from the front, and without the box round the scene."""
+    """In degrees from the front, on black, and without the box round the scene."""
     view = slicer.app.layoutManager().threeDWidget(0).threeDView()
+    view.mrmlViewNode().SetBackgroundColor(0, 0, 0)
+    view.mrmlViewNode().SetBackgroundColor2(0, 0, 0)
     view.mrmlViewNode().SetBoxVisible(False)
     view.mrmlViewNode().SetAxisLabelsVisible(False)
     camera = view.cameraNode().GetCamera()
@@ -176,7 +178,7 @@ def _paletted(picture):
     """Greys get a palette of their own, or they would take nearly all of it from the small coloured segments."""
     pixels = np.asarray(picture)
     coloured = Image.fromarray(pixels[np.ptp(pixels, axis=-1) > 3][np.newaxis])
-    colours = coloured.quantize(256 - GREYS, Image.Quantize.MAXCOVERAGE).getpalette()
+    colours = coloured.quantize(256 - GREYS, kmeans=100).getpalette()
     palette = Image.new("P", (1, 1))
     palette.putpalette([*np.linspace(0, 255, GREYS).astype(int).repeat(3).tolist(), *colours[: 3 * (256 - GREYS)]])
     return picture.quantize(palette=palette, dither=Image.Dither.NONE)
