@@ -278,7 +278,7 @@ def cluster_one_sided(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is found, and air and table are left out too. A pair is for the two images.
+        A value that means no data, or one for each image. With "auto" it is found, and air and table are left out too.
     mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional
@@ -350,7 +350,7 @@ def co_cluster(
     binning : {"auto", "uniform"}
         Bins that follow the histogram and ignore outliers, or of equal width.
     padding : float, "auto" or None
-        A value that means no data. With "auto" it is found, and air and table are left out too. A pair is for the two images.
+        A value that means no data, or one for each image. With "auto" it is found, and air and table are left out too.
     mask : array_like, "brain" or "body", optional
         Its non-zero voxels are segmented. The others count for nothing, and are labelled 0.
     spacing : sequence of float, optional

@@ -80,7 +80,6 @@ PARTS = {
     "counts": counts,
     "sizes": sizes,
     "papers": papers_setting,
-    "nodes": interfaces.node_overhead,
     "interfaces": interfaces.every_interface,
 }
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from .cases import load
 
+CT_SPACING = (2.5, 0.936, 0.936)
+
 
 def seconds(call, *arguments, **keywords):
     """The best of five runs, or of as many as start within three seconds."""
