@@ -52,7 +52,8 @@ def main(command="", *options):
     if command == "test":
         install_system_packages()
         install("[test]")
-        return subprocess.run([PYTHON, "-m", "pytest", "--numprocesses=auto", *options], cwd=CHECKOUT).returncode
+        pytest = [PYTHON, "-m", "pytest", "--numprocesses=auto", "--dist=worksteal"]
+        return subprocess.run([*pytest, *options], cwd=CHECKOUT).returncode
     return __doc__
 
 

@@ -47,7 +47,10 @@ def start():
     def run(*options):
         command = [sys.executable, "-m", "IBSegmentationLib.cli", *COMMAND.split(), *options]
         environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+        # Tests that run in a shell's background ignore Ctrl-C, and the batch would inherit that.
+        earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True))
+        signal.signal(signal.SIGINT, earlier)
         return started[-1]
 
     yield run

@@ -63,7 +63,10 @@ def test_neither_units_nor_classes_matter():
     expected = change(image, spacing=spacing)
     assert ib.metrics.dice(expected > 0.5, LESION) > 0.85
     assert np.array_equal(change(image, spacing=spacing / 1000), expected)
-    assert np.array_equal(change(image, spacing=spacing * 1000, classes=2), expected)
+    assert np.array_equal(change(image, spacing=spacing, classes=2), expected)
+    assert np.array_equal(change(image, spacing=spacing * 1000) > 0.5, expected > 0.5)
+    # The skin is found in millimetres, so the map is the same to the bit only where the same voxels count.
+    assert np.array_equal(*(change(image, spacing=spacing * unit, padding=0) for unit in (1, 1000)))
     assert ib.metrics.dice(change(image * 1e-6, spacing=spacing) > 0.5, expected > 0.5) > 0.99
 
 

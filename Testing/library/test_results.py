@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -86,7 +87,11 @@ def test_stopping_by_mir_gives_the_smallest_count_on_the_curve(segment, pair):
 def test_a_stop_out_of_reach_says_what_is_possible(pair):
     highest = ib.split_and_merge(pair[0], 2, refine=False).curve.mir[-1]
     with pytest.raises(ib.InputError, match=f"highest possible is {str(highest)[:5]}.*split_mir"):
+        ib.split_and_merge(pair[0], mir=0.99, refine=False)
+    with pytest.raises(ib.InputError, match="highest possible is") as refusal:
         ib.split_and_merge(pair[0], mir=0.99)
+    highest = float(re.search(r"possible is (0\.\d+)", str(refusal.value))[1])
+    assert ib.split_and_merge(pair[0], mir=highest).mir == pytest.approx(highest, abs=1e-3)
     with pytest.raises(ib.InputError, match="lowest possible"):
         ib.cluster_histogram(pair[0], max_error=0.01)
     with pytest.raises(ib.InputError, match="at most 20 are possible"):

@@ -126,8 +126,11 @@ def test_a_warp_that_both_volumes_share_cancels(image, control):
 
 
 def test_a_control_that_covers_half_counts_only_there(image):
-    result = one_sided(image, add_volume(CONTROL[5:], OBLIQUE @ matrix(origin=(0, 0, 5))))
-    assert_finds_tissues(result, image)
+    control = add_volume(CONTROL[5:], OBLIQUE @ matrix(origin=(0, 0, 5)))
+    assert_finds_tissues(one_sided(image, control, refine=False), image)
+    result = one_sided(image, control)
+    assert np.array_equal(result.labels[5:], TISSUES[5:])
+    assert np.mean(result.labels[:5] == TISSUES[:5]) > 0.99  # Without the control, refining may round a corner.
     assert any("50" in note for note in result.notes)
 
 

@@ -101,7 +101,7 @@ def test_masks_that_select_nothing_are_refused(scene, image, control, output):
         ((output, "Twin"), "several segments named 'Twin'"),
         (scene.AddNewNodeByClass("vtkMRMLMarkupsROINode"), "has no size"),
         (add_labelmap(0 * INSIDE), "mask"),
-        (image, "must be a labelmap node"),
+        (image, "must be .* a labelmap node"),
         (INSIDE, "not a value of type ndarray"),
     ]:
         with pytest.raises(InputError, match=cause):

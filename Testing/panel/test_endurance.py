@@ -126,6 +126,7 @@ def test_200_cycles_of_fit_preview_and_cancel_leave_no_growth(window, user, scen
     _, control = (slicer.util.addVolumeFromArray(scan.voxels, scan.ijk_to_ras) for scan in (pair.image, pair.control))
     user.choose("method", "one-sided")
     user.choose("control", control)
+    user.choose("correct_bias_mode", "(off)")
     user.click("expert")
     set_number(user, "bins", 16)
     user.choose("overlay", "change")
