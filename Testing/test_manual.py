@@ -1,5 +1,6 @@
 """The examples on arrays and files run, as today's manual gives them and as each release's did."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -79,3 +80,17 @@ def test_a_command(files, request, line, table):
         head = sitk.ReadImage(request.getfixturevalue("data") / "colin27/t1.nii.gz")
         sitk.WriteImage(sitk.BinShrink(head, (2, 2, 2)), "head.nii.gz")
     run_command(arguments)
+
+
+def test_every_link_within_the_manual_leads_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert not broken
