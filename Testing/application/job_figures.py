@@ -8,6 +8,7 @@ import slicer
 import IBSegmentationLib as ib
 from Testing import DATA
 from Testing.benchmarks.operations import TUMOUR, Recipe, operate
+from Testing.benchmarks.workloads import workloads
 from Testing.panel.helpers import presenter, settle
 
 from .inside import SCRATCH, add_row
@@ -44,6 +45,44 @@ def timing(user, clock=time.perf_counter, stall_clock=time.perf_counter):
 
 def cpu(user):
     timing(user, time.process_time, time.thread_time)
+
+
+def interfaces(user):
+    """Every workload from the click to its segments and table, with no surfaces."""
+    add_row("Seconds", "Array", "Slicer's import", "Panel", "Against array and import")
+    for each in workloads(SCRATCH):
+        slicer.mrmlScene.Clear(0)
+        button = _set_up(user, each)
+        volume = user.find("volume").currentNode()
+        array, importing = each.array_seconds(volume)
+        times = []
+        while len(times) < 3 and sum(times) < 5:
+            settle(user)
+            slicer.util.forceRenderAllViews()
+            started = time.perf_counter()
+            user.find(button).click()
+            user.wait_until(lambda: not presenter().locked)
+            times.append(time.perf_counter() - started)
+            presenter().cancel()  # or the next click would reuse the fit
+            if button == "apply" or user.sees("undo_alignment"):
+                user.click("undo" if button == "apply" else "undo_alignment")
+        add_row(str(each), *(f"{x:.2f}" for x in (array, importing, min(times), min(times) / (array + importing))))
+
+
+def _set_up(user, workload):
+    """Load and choose the inputs, and return the name of the button that runs it."""
+    task, (image, *others) = workload.task, map(str, workload.files)
+    user.choose("method", {"register": "one-sided", "brain": "tissues", "body": "tissues"}.get(task, task))
+    presenter().choices.set_option("show_3d", False)
+    user.choose("volume", slicer.util.loadVolume(image))
+    if others:
+        user.choose(
+            "preoperative" if task == "update-plan" else "control", slicer.util.loadVolume(others[0], {"show": False})
+        )
+    if task == "update-plan":
+        user.choose("plan", slicer.util.loadSegmentation(others[1]))
+        user.choose("tumour", user.find("plan").currentNode().GetSegmentation().GetNthSegmentID(TUMOUR - 1))
+    return "align" if task == "register" else "apply"
 
 
 def _tissues(user, path, anatomy):

@@ -95,7 +95,9 @@ def test_a_stop_out_of_reach_says_what_is_possible(pair):
     with pytest.raises(ib.InputError, match="lowest possible"):
         ib.cluster_histogram(pair[0], max_error=0.01)
     with pytest.raises(ib.InputError, match="at most 20 are possible"):
-        ib.split_and_merge(pair[0], 21, split_regions=20)
+        ib.split_and_merge(pair[0], 21, split_regions=20, refine=False)
+    with pytest.raises(ib.InputError, match="are possible with the boxes made"):  # Refining may cut a box in two.
+        ib.split_and_merge(pair[0], 100, split_regions=20)
 
 
 def test_more_regions_than_the_default_boxes_are_made_on_request(pair):
