@@ -187,7 +187,7 @@ def _as_control(control: Scan | None, own: Scan, bins: Bins, settings: Settings)
 
 def _suggested(bits: np.ndarray, refiner: Callable[[], ClassRefiner]) -> int:
     """Where the bits kept by 1, 2, 3... classes fall off a cliff, or else as many as the tissue model finds."""
-    return count_at_cliff(bits) or min(refiner().model.suggested, len(bits))
+    return count_at_cliff(bits) or min(refiner().suggested, len(bits))
 
 
 def _intervals(bins: Bins, starts: np.ndarray, mir: float, efficiency: float) -> Cut:

@@ -19,6 +19,15 @@ def interval_costs(table: Table, progress: Progress = SILENT) -> np.ndarray:
     return np.where(start < stop, xlogx(np.maximum(below[stop] - below[start], 0)) - cell_sums, np.inf)
 
 
+def squared_error_costs(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Like `interval_costs`, for k-means of rows that lie at the rising `places`."""
+    size, total, squares = (
+        below - below[:, np.newaxis] for below in (np.append(0, np.cumsum(weights * places**k)) for k in range(3))
+    )
+    start, stop = np.indices(size.shape, sparse=True)
+    return np.where(start < stop, squares - total**2 / np.maximum(size, 1e-12), np.inf)
+
+
 def _narrow_bands(table: Table) -> list[Table]:
     """The columns, in groups that occupy similar rows. The work on a group grows with the square of its rows."""
     columns = table.shape[1]

@@ -45,9 +45,9 @@ class Fusion:
         self._expected, self._weight = expected.astype(np.float32), weight.astype(np.float32)
         self._strictness = (1 / (_TOLERANCE**2 * averaged_variance + 1e-6)).astype(np.float32)
 
-        self.patch_weights = self._weights(code[0], averaged)
-        code = patches.of(codes)
-        self.patch_values = values - self.patch_weights * np.where(code < count, values - expected[code], 0)
+        weights, code = self._weights(code[0], averaged), patches.of(codes)
+        self.usual_weight = float(weights.mean())
+        self.patch_values = values - weights * np.where(code < count, values - expected[code], 0)
 
     def fuse(self, values: np.ndarray, codes: np.ndarray, steps: list[tuple[int, float]]) -> np.ndarray:
         """Moves a tile's `values` in place, and returns the control's weight at each voxel."""

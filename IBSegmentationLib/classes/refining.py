@@ -11,11 +11,12 @@ from ..arrays.blocks import index_type
 from ..arrays.tiles import Tile, for_each_tile
 from ..image.bias import corrected_if_shown, may_be_mr
 from ..image.binning import Bins
-from ..image.patches import Patches, neighbour_weights
+from ..image.patches import NEAR, Patches, neighbour_weights
 from ..image.scan import Scan
 from ..progress import SILENT, Progress
+from .ct_model import CtModel
 from .fusion import Fusion
-from .tissue_model import TissueModel
+from .tissue_model import MOST_TISSUES, TissueModel
 
 # The prior on tissue: how strongly a voxel's place on the ladder is tied to each neighbour's, as a precision. The
 # voxel's own intensity counts with the squared contrast-to-noise ratio, which is measured.
@@ -51,11 +52,27 @@ class ClassRefiner:
         levels, categories = _denoised(values, noise), None
         if control is not None and guided:
             categories = _categories(control.codes.take(patches.indices[patches.centre]), levels)
-        self.model = TissueModel(levels, patches.gradient(values), noise, categories, may_be_mr(patches))
+        slopes = patches.gradient(values)
+        is_mr = may_be_mr(patches)
+        self._model = TissueModel(levels, slopes, noise, categories, is_mr)
+        self._has_bright_surface = is_mr and scan.included is not None and _has_bright_surface(patches)
+        self._ct = None
+        if scan.water is not None and categories is None:
+            ct = CtModel(patches.unscaled(values.mean(axis=0, dtype=float)) - scan.water, slopes, scan.water)
+            self._ct = ct if ct.applies else None
+        patches.release()
+
+    @property
+    def suggested(self) -> int:
+        return (self._ct or self._model).suggested
 
     def ladder(self, start: np.ndarray) -> np.ndarray:
         """The intensities at 1, 1.5, 2...: the classes' centres and boundaries. `start` guesses the centres."""
-        return self._patches.unscaled(self.model.ladder(self._patches.scaled(start.astype(float))))
+        if self._ct is not None and len(start) <= MOST_TISSUES:
+            return self._ct.ladder(len(start))
+        # What the control decides is hardly averaged with its neighbours, and so is not eroded.
+        erosion = 1 if self._fusion is None else 1 - self._fusion.usual_weight
+        return self._patches.unscaled(self._model.ladder(self._patches.scaled(start.astype(float)), erosion))
 
     def labels(self, ladder: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
         labels = np.zeros(self._scan.values.shape, index_type(len(ladder) // 2 + 1))
@@ -84,8 +101,11 @@ class ClassRefiner:
             included = tile.read(everywhere if scan.included is None else scan.included, False)
             steps = list(tile.steps(self._weights))
             values = np.where(included, scaled(tile.read(scan.values, 0)), 0).astype(np.float32, copy=False)
+            if self._has_bright_surface:
+                _undim_surface(values, included, steps)
             borrowed = None if fusion is None else fusion.fuse(values, tile.read(fusion.codes, fusion.count), steps)
             own = np.interp(values, knots, rungs).astype(np.float32)
+            del values
             precision = precision_of_step.take(own.astype(np.intp), mode="clip")
             if borrowed is not None:
                 precision /= 1 - borrowed
@@ -96,7 +116,29 @@ class ClassRefiner:
             else:
                 tile.write(np.clip(place + np.float32(0.5), 1, count).astype(volume.dtype) * included, volume)
 
-        for_each_tile(refine, scan.values.shape, self._weights, passes + (fusion is not None), progress)
+        margin = passes + (fusion is not None) + 2 * self._has_bright_surface
+        for_each_tile(refine, scan.values.shape, self._weights, margin, progress)
+
+
+def _has_bright_surface(patches: Patches) -> bool:
+    """Whether the outermost voxels are mostly among the brightest, as the fluid round a brain is in T2 and PD."""
+    means, whole = patches.values.mean(axis=0), patches.whole
+    return bool(0 < whole.mean() < 1 and np.median(means[~whole]) > np.quantile(means[whole], 0.6))
+
+
+def _undim_surface(values: np.ndarray, included: np.ndarray, steps: list[tuple[int, float]]) -> None:
+    """An outermost voxel that is darker than those within it is mixed with bone, and no darker tissue. In place."""
+    inner, near = included.copy(), [step for step, weight in steps if weight > NEAR]
+    for step in near:
+        inner[step:] &= included[:-step]
+        inner[:-step] &= included[step:]
+    sums, weights = np.zeros((2, len(values)), np.float32)
+    for total, part in ((sums, values * inner), (weights, inner)):
+        for step in near:
+            total[step:] += part[:-step]
+            total[:-step] += part[step:]
+    surface = np.flatnonzero(included & ~inner & (weights > 0))
+    values[surface] = np.maximum(values[surface], sums[surface] / weights[surface])
 
 
 def _denoised(values: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -124,7 +166,7 @@ def _averaged(
     that an edge between distant classes does not grow a shell of those between.
     """
     reach = 2 * np.maximum(1.5 / np.sqrt(precision), 1)
-    stiffness = precision + np.float32(_COHESION * (1 + 2 * sum(weight for _, weight in steps)))
+    cohesion = np.float32(_COHESION * (1 + 2 * sum(weight for _, weight in steps)))
     place = own
     for below in _PASS_BELOW[:passes]:
         pull = precision * (own - place)
@@ -139,7 +181,8 @@ def _averaged(
             gap *= np.float32(_COHESION * weight)
             pull[:-step] += gap
             pull[step:] -= gap
-        pull /= stiffness
+            del gap, limit, size
+        pull /= precision + cohesion
         pull *= precision < below
-        place = place + pull
+        place = np.add(place, pull, out=pull)
     return place

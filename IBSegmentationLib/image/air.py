@@ -13,6 +13,10 @@ _DARK = 0.08
 _MOST, _SOME = 0.6, 0.15
 # Fat and the soft tissues, in Hounsfield units.
 FLESH_HU = (-200, 150)
+# Air, and what lung is seldom below.
+AIR_HU, PURE_AIR_HU = -1000, -950
+# Scanners store their units with this added, and some converters leave it so.
+_STORED_WATER = 1024
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,19 @@ class Air:
 
 def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
     """None unless the outside of the scan looks like air, and not merely dark."""
-    sample = sample_of(values, missing)
+    return _air_in(values, None if missing is None else ~missing)
+
+
+def _air_in(values: np.ndarray, included: np.ndarray | None) -> Air | None:
+    picks = _lattice(values.shape)
+    sample = (values[picks].ravel() if included is None else values[picks][included[picks]]).astype(float)
     if len(sample) < 100:
         return None
     low, high = np.quantile(sample, (0.005, 0.995))
-    if is_ct(sample):
-        return Air("ct", -1000, -950, high)
+    if (water := water_in(sample)) is not None:
+        return Air("ct", water + AIR_HU, water + PURE_AIR_HU, high)
     # A little way in, since the voxels beside padding are blended with it.
-    outside, beside = _outermost_values(values, None if missing is None else ~missing, (2, 3))
+    outside, beside = _outermost_values(values, included, (2, 3))
     steps = np.abs(outside - beside)
     if len(outside) < 100 or not 0 < high - low < 1e30:
         return None
@@ -63,8 +72,25 @@ def find_air(values: np.ndarray, missing: np.ndarray | None) -> Air | None:
     return Air("dark", middle, middle + reach, high, is_smooth)
 
 
-def is_ct(sample: np.ndarray) -> bool:
-    """Whether the values are Hounsfield units: peaks of flesh and of gas or, in a crop, of fat and of muscle."""
+def water_in(sample: np.ndarray) -> int | None:
+    """The value of water if these are a CT's, else None."""
+    if _is_in_hounsfield_units(sample):
+        return 0
+    units = sample - _STORED_WATER
+
+    def density(low: float, high: float) -> float:
+        return np.count_nonzero((units > low) & (units <= high)) / (high - low)
+
+    # An MR scan may have these values too, but never all its tissues in so narrow a peak.
+    denser = max(density(low, low + 100) for low in range(150, 2000, 100))
+    is_narrow = max(density(0, 50), density(25, 75)) > max(10 * denser, 15 * density(-500, -200))
+    # A body has bone, and skin or fat, where a test object may have one material.
+    is_body = density(250, 1500) > 0 and density(-500, -50) > 0
+    return _STORED_WATER if is_narrow and is_body and _is_in_hounsfield_units(units) else None
+
+
+def _is_in_hounsfield_units(sample: np.ndarray) -> bool:
+    """By the peaks of flesh and of gas or, in a crop, of fat and of muscle."""
     sample = sample[sample > -1100]
 
     def share(low: float, high: float) -> float:
@@ -77,19 +103,20 @@ def is_ct(sample: np.ndarray) -> bool:
 
 def sample_of(values: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
     """Voxels on a lattice over the whole scan."""
-    picks = np.ix_(*_picks(values.shape, round(_SAMPLES ** (1 / max(sum(side > 1 for side in values.shape), 1)) / 2)))
+    picks = _lattice(values.shape)
     return (values[picks].ravel() if missing is None else values[picks][~missing[picks]]).astype(float)
 
 
 def highest_air(values: np.ndarray, included: np.ndarray | None, low: float, high: float) -> float | None:
     """The highest intensity of the air, if the scan lies in air. `low` and `high` bound its range, outliers aside."""
-    outside = _outermost_values(values, included, (0,))[0] / 2
-    limit = low / 2 + _DARK * (high / 2 - low / 2)
-    dark = outside[outside <= limit]
-    if len(dark) <= _MOST * len(outside):
+    air = _air_in(values, included)
+    if air is None or air.kind == "noise":
         return None
-    middle, upper = np.quantile(dark, (0.5, 0.95))
-    return 2 * float(min(middle + 2.5 * (upper - middle), limit))
+    return float(min(air.highest, low + 2 * _DARK * (high / 2 - low / 2)))
+
+
+def _lattice(shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    return np.ix_(*_picks(shape, round(_SAMPLES ** (1 / max(sum(side > 1 for side in shape), 1)) / 2)))
 
 
 def _picks(shape: tuple[int, ...], in_each_half: int) -> list[np.ndarray]:

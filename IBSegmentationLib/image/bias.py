@@ -7,10 +7,11 @@ fitted to.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
+from scipy.spatial import KDTree
 
 from ..arrays.blocks import for_each, slabs
 from ..notes import Note
@@ -26,7 +27,7 @@ _STEPS = 12
 # The flatter the patches, the sharper their peaks, so each grade of flatness has its own histogram.
 _GRADES = 3
 # The pull towards no field, on each term in proportion to its degree squared.
-_STIFFNESS = 0.01
+_STIFFNESS = 0.06
 # The black and the white squares of a chessboard of this many a side each test the field fitted to the others.
 _SQUARES = 4
 # Nats of sharpening on unseen tissue: what a degree must add, and what a scan must show.
@@ -35,6 +36,10 @@ _GAIN_PER_DEGREE, _SHOWN = 0.005, 0.06
 _SHOWN_DESPITE_MASS, _SHOWN_IN_CROP = 0.35, 0.8
 # A bright mass is at least this share of the tissue, this far in log intensity above its third quartile.
 _MASS_SHARE, _MASS_ABOVE = 0.01, 0.15
+# It fills half of a ball of about this radius, and its faint edge reaches this far. Both are in millimetres.
+_MASS_RADIUS, _MASS_EDGE = 5, 13
+# How much more the field is held to a quadratic one across a mass than to the best one elsewhere.
+_BRIDGING = 3
 # A field with a lower standard deviation than this moves no boundary.
 _NEGLIGIBLE = 0.015
 # Tissue that fills this share of its box is cut out of something larger. A whole head fills about half.
@@ -105,7 +110,7 @@ def may_be_mr(patches: Patches) -> bool:
     """Not a picture, a CT, a PET, or too small to tell."""
     tissue = _Tissue(patches)
     is_volume = min(patches.scan.values.shape) > 1 and patches.scan.voxels >= _MOST_PATCHES
-    return is_volume and not (tissue.has_negatives or tissue.has_hot_spots)
+    return is_volume and not (tissue.is_like_ct or tissue.has_hot_spots)
 
 
 def _without(field: BiasField, scan: Scan, remark: str) -> Scan:
@@ -124,7 +129,7 @@ def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | 
         return None
     tissue = _Tissue(patches)
     whole = tissue if scan.whole is None else _Tissue(Patches(scan.whole))
-    if whole.has_negatives:
+    if whole.is_like_ct:
         return None
     is_wide = tissue.voxels * np.prod(scan.spacing) >= _WIDE_MM3 or tissue.voxels >= _WIDE_SHARE * whole.voxels
     if tissue.is_crop or not is_wide:
@@ -137,16 +142,19 @@ def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | 
     degree = int(np.argmax(gains - _GAIN_PER_DEGREE * np.arange(_DEGREE)))
     if only_if_shown and gains[degree] < _SHOWN:
         return None
-    weights = next(each for index, each in enumerate(sample.weights_by_degree()) if index == degree)
+    weights = sample.weights(degree)
     field = weights @ sample.basis
     if only_if_shown and field.std() < _NEGLIGIBLE:
         return None
     has_mass = tissue.has_hot_spots or sample.has_mass_under(field)
     may_be_anatomy = gains[degree] < (_SHOWN_IN_CROP if tissue.is_crop else _SHOWN_DESPITE_MASS * has_mass)
+    if (near := sample.near_masses(field, tissue.patches.scan.spacing)).any():
+        weights = sample.weights_bridging(near, degree)
+        field = weights @ sample.basis
 
     coefficients = np.zeros((_DEGREE + 1,) * 3)
     coefficients[tuple(sample.terms.T)] = weights
-    coefficients[0, 0, 0] = -field.mean()
+    coefficients[0, 0, 0] = -weights @ sample.centre
     source = tissue.patches.scan
     polynomials = tuple(
         _polynomials(np.arange(length) + (own.start or 0) - (fitted.start or 0), side)
@@ -155,12 +163,12 @@ def estimate_bias(patches: Patches, only_if_shown: bool = False) -> BiasField | 
         )
     )
     # Rounded, so that the last bits of the linear algebra, which vary with the thread count, cannot reach the labels.
-    low, high = (np.array([field.min(), field.max()]) - field.mean()).round(6)
+    low, high = np.array([field.min(), field.max()]).round(6)
     return BiasField(coefficients.round(6), polynomials, (float(low), float(high)), bool(may_be_anatomy))
 
 
 class _Tissue:
-    """The patches of a scan that are brighter than air, and what they say of the kind of scan."""
+    """The patches of a scan that are bright enough to show a field, and what they say of the kind of scan."""
 
     def __init__(self, patches: Patches) -> None:
         self.patches = patches
@@ -170,7 +178,8 @@ class _Tissue:
         self.voxels = patches.scan.voxels * self._is_tissue.mean()
         self.is_crop = self.voxels > _CROP_FILL * patches.scan.values.size
         levels = means[self._is_tissue]
-        self.has_negatives = not len(levels) or np.mean(means < -0.2 * np.quantile(np.abs(means), 0.8)) > 0.01
+        has_negatives = not len(levels) or np.mean(means < -0.2 * np.quantile(np.abs(means), 0.8)) > 0.01
+        self.is_like_ct = has_negatives or patches.scan.water is not None
         self.has_hot_spots = len(levels) > 0 and np.quantile(means, 0.999) > _HOT * np.quantile(levels, 0.25)
 
     def flat_sample(self) -> "_Sample | None":
@@ -187,38 +196,80 @@ class _Tissue:
         basis = np.ones((len(terms), len(flat)))
         for axis, side in enumerate(shape):
             basis *= _polynomials(positions[axis], side)[terms[:, axis]]
+        centre = basis.mean(axis=1)
+        basis -= centre[:, np.newaxis]
         square = (_SQUARES * (2 * positions + 1) // (2 * np.array(shape)[:, np.newaxis])).sum(axis=0)
-        return _Sample(np.log(self._means[flat]), basis, terms, square % 2 == 0)
+        return _Sample(np.log(self._means[flat]), basis, centre, terms, square % 2 == 0, positions)
 
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """Log intensities, the flattest first, and the value of each of the polynomial's `terms` at their places."""
+    """Log intensities, the flattest first, and the value of each of the polynomial's `terms` at their places,
+    less its mean, the `centre`.
+    """
 
     logs: np.ndarray
     basis: np.ndarray
+    centre: np.ndarray
     terms: np.ndarray
     is_white: np.ndarray
+    positions: np.ndarray
+
+    def _part(self, kept: np.ndarray) -> "_Sample":
+        basis = self.basis[:, kept]
+        centre = basis.mean(axis=1)
+        basis -= centre[:, np.newaxis]
+        logs, is_white, positions = self.logs[kept], self.is_white[kept], self.positions[:, kept]
+        return _Sample(logs, basis, self.centre + centre, self.terms, is_white, positions)
 
     def gains_on_unseen(self) -> np.ndarray:
         """For each degree from 1, the entropy that the sample loses to fields that were fitted elsewhere."""
         fields = np.zeros((_DEGREE, len(self.logs)))
         for seen in (self.is_white, ~self.is_white):
             if np.count_nonzero(seen) >= _FEWEST_PATCHES // 8:
-                half = replace(self, logs=self.logs[seen], basis=self.basis[:, seen])
-                weights = np.array(list(half.weights_by_degree()))
-                fields[:, ~seen] = weights @ (self.basis[:, ~seen] - self.basis.mean(axis=1, keepdims=True))
+                weights = np.array(list(self._part(seen).weights_by_degree()))
+                fields[:, ~seen] = (weights @ self.basis)[:, ~seen]
         return _entropy(self.logs) - np.array([_entropy(self.logs - field) for field in fields])
 
     def has_mass_under(self, field: np.ndarray) -> bool:
         """Whether what stays far brighter than the rest lies where the field is high, and so may have raised it."""
+        bright = self._is_bright(field)
+        return bool(bright.mean() > _MASS_SHARE and field[bright].mean() > field.std())
+
+    def near_masses(self, field: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
+        """Thick bright masses and what lies round them. A tumour fades out slowly, as a field does."""
+        bright, none = self._is_bright(field), np.zeros(len(field), bool)
+        if bright.mean() <= _MASS_SHARE:
+            return none
+        places = self.positions.T * spacing
+        inside, others = places[bright], places[~bright]
+        tree = KDTree(inside)
+        # By the mass, the nearest normal tissue is further than several more bright patches.
+        thick = KDTree(others).query(inside)[0] > np.maximum(tree.query(inside, [6])[0][:, 0], _MASS_RADIUS)
+        if np.count_nonzero(thick) <= _MASS_SHARE / 2 * len(places):
+            return none
+        near = np.isfinite(KDTree(inside[thick]).query(places, distance_upper_bound=_MASS_RADIUS + _MASS_EDGE)[0])
+        return near if near.mean() < 0.4 else none
+
+    def weights_bridging(self, hole: np.ndarray, index: int) -> np.ndarray:
+        """Fitted to the rest. Across the hole the field is about quadratic, as higher degrees would fill it at will."""
+        by_degree = list(islice(self._part(~hole).weights_by_degree(), index + 1))
+        within = self.basis[:, hole]
+        inside = within @ within.T
+        outside = self.basis @ self.basis.T - inside
+        pull = _BRIDGING * inside @ (by_degree[min(index, 1)] - by_degree[-1])
+        return by_degree[-1] + np.linalg.solve(_BRIDGING * inside + outside + np.eye(len(within)), pull)
+
+    def _is_bright(self, field: np.ndarray) -> np.ndarray:
         logs = self.logs - field
-        bright = logs > np.quantile(logs, 0.75) + _MASS_ABOVE
-        return bool(bright.mean() > _MASS_SHARE and field[bright].mean() > field.mean() + field.std())
+        return logs > np.quantile(logs, 0.75) + _MASS_ABOVE
+
+    def weights(self, index: int) -> np.ndarray:
+        return next(islice(self.weights_by_degree(), index, None))
 
     def weights_by_degree(self) -> Iterator[np.ndarray]:
         """Minimises the entropy of `logs - weights @ basis` by Newton's method, taking in one degree after another."""
-        basis = self.basis - self.basis.mean(axis=1, keepdims=True)
+        basis = self.basis
         grams = np.array([grade @ grade.T for grade in np.array_split(basis, _GRADES, axis=1)])
         degrees = self.terms.sum(axis=1)
         ridge = _STIFFNESS * len(self.logs) * degrees**2

@@ -11,8 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from ..arrays.blocks import spans
 from ..arrays.cuts import cheapest_enclosure
-from ..arrays.shapes import closed, distance_to, filled, grown, grown_within, largest_piece, shrunk
+from ..arrays.shapes import closed, distance_to, filled, grown, grown_within, largest_piece, pieces_of, shrunk
 from ..errors import InputError
 from ..progress import Progress
 from .cells import Cells, between, local_mean
@@ -30,6 +31,7 @@ _SCALP_MM, _REACH_MM = 7, 125
 _MILLILITRES = (250, 2600)
 # Scalp and skull are more than the rest of a head, even in a slab or a child.
 _STRIPPED_SHARE = 0.73
+_SLAB_CELLS, _OVERLAP_CELLS = 20, 5
 
 
 class _NoBrainError(Exception):
@@ -106,10 +108,12 @@ class _Head:
             progress(done)
             relative = self._relative_to(cranium)
             inner, outer = shrunk(cranium, spacing, inwards), grown(cranium, spacing, outwards)
-            cranium = _enclosure(relative, inner, skin | ~outer, scalp, stride)
+            enclose = _enclosure if stride > 1 else _enclosure_by_slabs
+            cranium = enclose(relative, inner, skin | ~outer, scalp, stride)
         # Where grey and white matter differ little, fluid is not much darker than they are.
         lower, upper = np.quantile(relative[cranium], (1 / 3, 2 / 3)) if cranium.any() else (1, 1)
         tissue = cranium & (relative > np.clip(lower - 1.5 * (upper - lower), _TISSUE[0], 0.7))
+        tissue &= ~_bright_islands(cranium & (relative > (lower + upper) / 2), cranium, spacing)
         tissue = largest_piece(grown_within(shrunk(tissue, spacing, 3), tissue, spacing, 5))
         brain = filled(closed(tissue, spacing, 8))
         self._check_is_in_a_skull(brain, relative)
@@ -134,6 +138,15 @@ class _Head:
         under_skin = np.count_nonzero(surface & (self._depth < 28))
         if by_bone <= 0.6 * np.count_nonzero(surface) or under_skin <= 0.55 * np.count_nonzero(surface):
             raise _NoBrainError("nothing in it lies within a skull and a scalp")
+
+
+def _bright_islands(bright: np.ndarray, cranium: np.ndarray, spacing: Sequence[float]) -> np.ndarray:
+    """Marrow, fat and arteries: small bright pieces that lie wholly at the surface, with their blurred edges."""
+    pieces, sizes = pieces_of(bright)
+    outermost, deep = ~shrunk(cranium, spacing, 1.2 * _CELL_MM), shrunk(cranium, spacing, 10)
+    at_surface, within = (np.bincount(pieces[each], minlength=len(sizes)) > 0 for each in (outermost, deep))
+    millilitres = sizes * math.prod(spacing) / 1000
+    return grown((at_surface & ~within & (millilitres > 0.06) & (millilitres < 5))[pieces], spacing, 1.2 * _CELL_MM)
 
 
 def _check_shape(brain: np.ndarray, spacing: Sequence[float]) -> None:
@@ -165,6 +178,20 @@ def _distance_from_calmest(relative: np.ndarray, tissue: np.ndarray, spacing: Se
     offsets = ((np.arange(side) + 0.5) * size - at for side, size, at in zip(calm.shape, spacing, middle, strict=True))
     first, second, third = np.ix_(*(np.square(each, dtype=np.float32) for each in offsets))
     return np.sqrt(first + second + third)
+
+
+def _enclosure_by_slabs(
+    relative: np.ndarray, inside: np.ndarray, outside: np.ndarray, scalp: np.ndarray, stride: int
+) -> np.ndarray:
+    """In a thin shell, distant parts of the cut do not affect each other. A slab at a time needs far less memory."""
+    axis = int(np.argmax(relative.shape))
+    side, enclosed = relative.shape[axis], np.empty(relative.shape, bool)
+    for slab in spans(side, _SLAB_CELLS):
+        start = max(slab.start - _OVERLAP_CELLS, 0)
+        wider = (slice(None),) * axis + (slice(start, slab.stop + _OVERLAP_CELLS),)
+        part = _enclosure(relative[wider], inside[wider], outside[wider], scalp[wider], stride)
+        np.moveaxis(enclosed, axis, 0)[slab] = np.moveaxis(part, axis, 0)[slab.start - start : slab.stop - start]
+    return enclosed
 
 
 def _enclosure(

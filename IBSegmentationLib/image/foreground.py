@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ..arrays.blocks import distinct
 from ..arrays.shapes import closed, filled, grown, grown_within, pieces_of, pieces_touching, shrunk
-from .air import FLESH_HU, Air, find_air, sample_of
+from .air import AIR_HU, FLESH_HU, PURE_AIR_HU, Air, find_air, sample_of
 from .cells import Cells
 
 _CELL_MM, _FEWEST_CELLS_ACROSS, _MOST_CELLS = 4, 48, 2_000_000
@@ -19,8 +19,8 @@ _CELL_MM, _FEWEST_CELLS_ACROSS, _MOST_CELLS = 4, 48, 2_000_000
 _FAINT = 0.2
 # Averaged over cells, air varies by less than this share of its contrast with tissue.
 _EMPTY = 0.15
-# A table's thin top, blurred with the air beside it, is below the first. Lung is seldom below the second.
-_SKIN_HU, _PURE_AIR_HU = -300, -950
+# A table's thin top, blurred with the air beside it, is below this.
+_SKIN_HU = -300
 # Neighbours in noise seldom lie within this share of the range of each other; in a tissue, this many of 26 do.
 _ALIKE, _ALIKE_NEIGHBOURS = 0.08, 9
 
@@ -66,7 +66,8 @@ def find_foreground(values: np.ndarray, missing: np.ndarray | None, spacing: Seq
         # By chance, a few voxels of noise are like their neighbours.
         means = np.where(np.isnan(means), np.nan, ndimage.uniform_filter(np.nan_to_num(means), 3))
     if air.kind == "ct":
-        threshold, patient = float(_SKIN_HU), _body_in_ct(means, cells.spacing)
+        water = air.level - AIR_HU
+        threshold, patient = water + _SKIN_HU, _body_in_ct(means - water, cells.spacing)
     else:
         threshold = 0.5 if air.kind == "noise" else _threshold_in_dark(means, air)
         patient = _body_among(means > threshold, cells.spacing)
@@ -126,14 +127,14 @@ def _body_in_ct(means: np.ndarray, spacing: Sequence[float]) -> np.ndarray:
     # What is left is air if it is as dark as air: a crop may cut through lung or bowel.
     pieces, sizes = pieces_of(~enclosing)
     present = ~np.isnan(means)
-    pure = np.bincount(pieces[means < _PURE_AIR_HU], minlength=len(sizes))
+    pure = np.bincount(pieces[means < PURE_AIR_HU], minlength=len(sizes))
     is_air = (sizes > 0) & (10 * pure >= np.bincount(pieces[present], minlength=len(sizes)))
     outside = is_air[pieces]
     # Also a wide gap between the limbs, which is enclosed in some slices.
-    wide = pieces_touching(shrunk(means < _PURE_AIR_HU, spacing, radius), outside)
+    wide = pieces_touching(shrunk(means < PURE_AIR_HU, spacing, radius), outside)
     outside |= grown(wide, spacing, 2 * radius) & ~body
     # And a pocket under the back.
-    shallow = grown(outside, spacing, 2 * radius) & ~body & (means < _PURE_AIR_HU + 50)
+    shallow = grown(outside, spacing, 2 * radius) & ~body & (means < PURE_AIR_HU + 50)
     return ~grown_within(outside, shallow, spacing, 10 * radius)
 
 

@@ -8,6 +8,7 @@ from scipy import ndimage
 from ..arrays.blocks import for_each
 from ..arrays.shapes import grown, grown_within, holes_in_slices, pieces_of, pieces_touching, shrunk
 from ..progress import Progress
+from .air import AIR_HU
 from .cells import Cells
 
 GAS, FAT, SOFT_TISSUE, BONE = 1, 2, 3, 4
@@ -25,10 +26,12 @@ _MOST_ENHANCED_HU = 600
 _BY_GAS = 4
 
 
-def label_ct(values: np.ndarray, body: np.ndarray, spacing: Sequence[float], progress: Progress) -> np.ndarray:
-    """0 outside `body`."""
+def label_ct(
+    values: np.ndarray, water: int, body: np.ndarray, spacing: Sequence[float], progress: Progress
+) -> np.ndarray:
+    """0 outside `body`. `values` are Hounsfield units with `water` added."""
     cells = Cells(values.shape, spacing, _CELL_MM)
-    means = np.nan_to_num(cells.means(values, ~body), nan=-1000)
+    means = np.nan_to_num(cells.means(values, ~body) - water, nan=AIR_HU)
     progress(0.2)
     bone = _bone(means, cells.spacing, progress.part(0.2, 0.7))
     # At the surface of a bone each voxel decides for itself, along the axes on which cells hold several.
@@ -39,7 +42,7 @@ def label_ct(values: np.ndarray, body: np.ndarray, spacing: Sequence[float], pro
     window = [3 if size < 1.5 else 1 for size in spacing[1:]]
 
     def label(index: int) -> None:
-        zone, layer = labels[index], np.where(body[index], values[index], -1000).astype(np.float32)
+        zone, layer = labels[index], np.where(body[index], values[index].astype(np.float32) - water, AIR_HU)
         is_bone = (zone % _BY_GAS + (layer >= BOUNDS_HU[2]) >= 2) & (layer >= _LEAST_FAT_HU)
         is_gas = (layer < BOUNDS_HU[0]) | ((zone >= _BY_GAS) & (layer < _LEAST_FAT_HU))
         # Fat and muscle are only a few times the noise of a fine scan apart.

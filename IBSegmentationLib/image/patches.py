@@ -16,6 +16,8 @@ _NOISE_LEVELS = 8
 _FEWEST_PER_LEVEL = 200
 # Where the spread about a patch's mean is this many times that about its median, it is a thin structure's.
 _THIN = 1.5
+# A neighbour of less weight than this lies across a thick slice.
+NEAR = 0.2
 
 
 def neighbour_weights(shape: tuple[int, ...], spacing: tuple[float, ...]) -> np.ndarray:
@@ -42,19 +44,20 @@ class Patches:
         shape = scan.values.shape
         self.scan = scan
         self.offsets = np.array(
-            list(product(*((-1, 0, 1) if weight > 0.2 else (0,) for weight in neighbour_weights(shape, scan.spacing))))
+            list(product(*((-1, 0, 1) if weight > NEAR else (0,) for weight in neighbour_weights(shape, scan.spacing))))
         )
         self.centre = len(self.offsets) // 2
         centres = _sample(scan)
-        self.positions = np.array(np.unravel_index(centres, shape))
-        self.indices = centres + (self.offsets @ (shape[1] * shape[2], shape[2], 1))[:, np.newaxis]
+        self.positions = np.array(np.unravel_index(centres, shape), np.int32)
+        steps = (self.offsets @ (shape[1] * shape[2], shape[2], 1)).astype(np.int32)
+        self.indices = centres.astype(np.int32) + steps[:, np.newaxis]
         valid = np.ones(self.indices.shape, bool)
         for axis, position in enumerate(self.positions):
             valid[self.offsets[:, axis] < 0] &= position > 0
             valid[self.offsets[:, axis] > 0] &= position < shape[axis] - 1
         if scan.included is not None:
-            valid &= scan.included.take(self.indices, mode="clip")
-        np.copyto(self.indices, centres, where=~valid)
+            valid &= self.of(scan.included)
+        np.copyto(self.indices, centres.astype(np.int32), where=~valid)
         self.whole = valid.all(axis=0)
 
         intensities = self.of(scan.values)
@@ -64,7 +67,7 @@ class Patches:
         self.values = self.scaled(intensities).astype(np.float32, copy=False)
 
     def of(self, volume: np.ndarray) -> np.ndarray:
-        return volume.take(self.indices)
+        return np.array([volume.take(row, mode="clip") for row in self.indices])
 
     @property
     def faces(self) -> np.ndarray:
@@ -103,6 +106,11 @@ class Patches:
         # A level that lies between two tissues has edges but no flat place, and stands out from those beside it.
         noise[1:-1] = np.minimum(noise[1:-1], np.maximum(noise[:-2], noise[2:]))
         return np.array([np.median(means[each]) for each in flat]), noise
+
+    def release(self) -> None:
+        """Frees the sample. The scale and the noise stay."""
+        self.noise(np.zeros(1))
+        del self.values, self.indices, self.positions
 
     def noise(self, intensity: np.ndarray) -> np.ndarray:
         """The standard deviation of the noise at these intensities, measured where the image is flattest."""

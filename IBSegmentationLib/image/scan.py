@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..notes import Note
 from ..settings import MAX_CHANNELS, MAX_VOXELS
+from .air import sample_of, water_in
 from .padding import Gap, left_out
 
 Padding = float | str | None
@@ -46,6 +47,11 @@ class Scan:
     @cached_property
     def voxels(self) -> int:
         return self.values.size if self.included is None else int(np.count_nonzero(self.included))
+
+    @cached_property
+    def water(self) -> float | None:
+        """The value of water, if this is a CT. The air and all else within the crop help to tell."""
+        return water_in(sample_of((self.whole or self).given_values, None))
 
     def noting(self, *notes: Note) -> "Scan":
         return replace(self, notes=(*self.notes, *notes))

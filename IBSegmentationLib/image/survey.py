@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..progress import Progress
 from ..settings import ANATOMIES
-from .air import is_ct, sample_of
+from .air import sample_of, water_in
 from .brain import find_brain
 from .foreground import Foreground, find_foreground
 from .padding import Gap, gaps_in, left_out
@@ -30,9 +30,13 @@ class Survey:
         return gaps_in(self.channels, self.padding)
 
     @cached_property
+    def water(self) -> int | None:
+        """Its value, in a CT."""
+        return water_in(sample_of(self.channels[0], self._missing))
+
+    @property
     def is_ct(self) -> bool:
-        """Whether the values are Hounsfield units."""
-        return is_ct(sample_of(self.channels[0], self._missing))
+        return self.water is not None
 
     def surroundings(self, mask: np.ndarray | None) -> list[Gap]:
         """What has data but is not the patient, if that is to be left out of this mask."""

@@ -120,7 +120,7 @@ def find_volume_tissues(
 def _body_tissues(volume: Volume, mask: Mask, progress: Progress) -> TissueResult:
     progress(0, "Finding the body")
     survey = survey_of(volume, "the image")
-    if not survey.is_ct:
+    if (water := survey.water) is None:
         raise InputError(
             "The image is not a CT in Hounsfield units, with air at -1000 and water at 0, so the tissues of a body "
             'cannot be named. For an MR head choose "brain"; for any other scan, find classes.'
@@ -131,10 +131,13 @@ def _body_tissues(volume: Volume, mask: Mask, progress: Progress) -> TissueResul
     body = image_scan(survey.channels, None, volume.spacing, gaps, "the image")
     scan = body if inside is None else image_scan(survey.channels, inside, volume.spacing, gaps, "the image")
     del survey, gaps
-    labels = body.uncropped(label_ct(body.values, _counted(body), body.spacing, progress.part(0.2, 0.9, "Labelling")))
+    labelling = progress.part(0.2, 0.9, "Labelling")
+    labels = body.uncropped(label_ct(body.values, water, _counted(body), body.spacing, labelling))
+    if water:
+        notes.append(Note(f"The values were taken to be Hounsfield units with {water} added.", "chosen"))
     if inside is not None:
         labels *= inside
-    return _result_of(BoundsFit(scan.noting(*notes), BOUNDS_HU), labels, "body", progress)
+    return _result_of(BoundsFit(scan.noting(*notes), [water + each for each in BOUNDS_HU]), labels, "body", progress)
 
 
 def _brain_tissues(volume: Volume, controls: list[Volume], mask: Mask, progress: Progress) -> TissueResult:

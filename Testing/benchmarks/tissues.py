@@ -1,4 +1,7 @@
-"""Masks and named tissues on whole scans: `python -m Testing.benchmarks.tissues accuracy | robustness | timing`."""
+"""Masks and named tissues on whole scans: `python -m Testing.benchmarks.tissues accuracy | robustness | timing`.
+
+`memory` measures the bytes a voxel.
+"""
 
 import argparse
 import time
@@ -146,9 +149,10 @@ def robustness():
     for name in ("abdomen_ct/ct", "body_ct/ct", CHEST):
         image, spacing = coarse(name, 2.5)
         others[f"{name} made like MR"] = like_mr(image), spacing
+    others["A PET of a head"] = scan("cmtk_pairs/mr_pet/pet")
     for name, (image, spacing) in others.items():
         try:
-            ib.find_mask(image, "brain", spacing=spacing)
+            ib.find_tissues(image, "brain", spacing=spacing)
             print(f"{name}: TAKEN FOR A HEAD")
         except ib.InputError:
             print(f"{name}: refused")
@@ -167,14 +171,17 @@ def timing():
     theirs = timed(lambda: peers.atropos([peers.n4(image, brain)], brain))
     for clock, own, other in zip(("wall", "CPU"), ours, theirs, strict=True):
         print(f"aomic, {clock}: {own:.2f} s; N4 and Atropos {other:.1f} s; {other / own:.1f} times as fast")
-    for name, anatomy in (("aomic/t1", "brain"), ("brainweb/t1", "brain"), ("body_ct/ct", "body")):
+
+
+def memory():
+    for name in ("torchio_flair/flair", "aomic/t1", "brainweb/t1", "body_ct/ct"):
         image, spacing = scan(name)
-        peak = peak_bytes(ib.find_tissues, image, anatomy, spacing=spacing)
+        peak = peak_bytes(ib.find_tissues, image, "body" if name.endswith("ct") else "brain", spacing=spacing)
         print(f"{name}: {peak / image.size:.1f} bytes a voxel, {peak / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, robustness, timing)}
+    parts = {part.__name__: part for part in (accuracy, robustness, timing, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

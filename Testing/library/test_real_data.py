@@ -70,6 +70,23 @@ def test_a_tumour_is_not_taken_for_non_uniformity():
         assert any("may be anatomy" in note for note in result.notes)
 
 
+def test_a_field_is_not_raised_by_a_tumour_that_lies_in_it():
+    flair, labels = load("brats2013/pat0005/flair"), load("brats2013/pat0005/labels")
+    by_default, uncorrected = (ib.cluster_histogram(flair, 3, correct_bias=each) for each in ("auto", False))
+    assert corrects(by_default)
+    assert cases.best_dice(by_default.labels, labels > 0) > cases.best_dice(uncorrected.labels, labels > 0) + 0.02
+
+
+def test_fluid_that_mixes_with_bone_stays_fluid():
+    case = cases.simulated("pd", 12, "t1")
+    assert case.score(case.segment().labels) > 0.93
+
+
+def test_a_body_ct_has_gas_fat_soft_tissue_and_bone():
+    result = ib.cluster_histogram(load("body_ct/ct")[::4], spacing=(10, 0.936, 0.936))
+    assert np.digitize(result.statistics.mean, [-400, -50, 100]).tolist() == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("name", ["cmtk_pairs/ct_mr/ct", "abdomen_ct/ct"])
 def test_the_soft_tissue_of_a_ct_is_never_corrected(name):
     image = load(name)
@@ -81,9 +98,16 @@ def test_a_pet_is_not_corrected(name):
     assert not corrects(ib.cluster_histogram(load(name), 3))
 
 
-def test_refining_keeps_the_ventricles_of_a_ct():
-    image = load("cmtk_pairs/ct_mr/ct")
-    result = ib.cluster_histogram(image, spacing=(5, 1.4, 1.4), mask=(image > -10) & (image < 70))
+@pytest.mark.parametrize("how", ["histogram", "one-sided", "co-cluster", "masked", "with 1024 added"])
+def test_refining_keeps_the_ventricles_of_a_ct(how):
+    image, t2, spacing = load("cmtk_pairs/ct_mr/ct"), load("cmtk_pairs/ct_mr/t2_on_ct"), (5, 1.4, 1.4)
+    result = {
+        "histogram": lambda: ib.cluster_histogram(image, spacing=spacing),
+        "one-sided": lambda: ib.cluster_one_sided(image, t2, spacing=spacing),
+        "co-cluster": lambda: ib.co_cluster(image, t2, spacing=spacing)[0],
+        "masked": lambda: ib.cluster_histogram(image, spacing=spacing, mask=(image > -10) & (image < 70)),
+        "with 1024 added": lambda: ib.cluster_histogram(image + 1024, spacing=spacing),
+    }[how]()
     middle = np.s_[14:18, 35:115, 35:90]
     fluid = (image[middle] > 0) & (image[middle] < 14)
     brain = (image[middle] > 25) & (image[middle] < 45)

@@ -153,6 +153,16 @@ def test_tissues_in_order_of_brightness_are_not_taken_for_non_uniformity(layout,
     assert agreement(ib.cluster_histogram(image, 4, correct_bias=True), ib.cluster_histogram(image, 4).labels) > 0.99
 
 
+def test_the_classes_of_a_ct_are_its_tissues_joined_or_divided():
+    truth = phantoms.blobs(5, SHAPE)
+    image = phantoms.scan(truth, (-900, -100, 5, 40, 900), noise=4)
+    result = ib.cluster_histogram(image, 5, padding=None)
+    assert agreement(result, truth) > 0.999
+    assert agreement(result.recut(4), np.array([0, 1, 2, 3, 3, 4])[truth]) > 0.999
+    finer = result.recut(7).labels
+    assert all(np.bincount(truth[finer == k]).max() > 0.99 * np.sum(finer == k) for k in range(1, 8))
+
+
 def test_a_ct_is_not_corrected_for_non_uniformity():
     truth = phantoms.blobs(3)
     result = ib.cluster_histogram(phantoms.scan(truth, (-100, 0, 60)), 3, correct_bias=True)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import IBSegmentationLib as ib
+from IBSegmentationLib.image.air import sample_of, water_in
+from IBSegmentationLib.image.cells import Cells
 from IBSegmentationLib.jobs.tissues import find_volume_tissues
 from IBSegmentationLib.metrics import dice
 from IBSegmentationLib.notes import doubts
@@ -85,6 +87,23 @@ def test_the_tissues_of_a_ct_and_their_segments():
         outcome.apply(outcome.volume)
 
 
+def test_a_ct_that_is_stored_with_1024_added_is_still_one():
+    ct, tissues = patients.chest()
+    stored = np.maximum(ct + 1024, 0).astype(np.uint16)
+    result = ib.find_tissues(stored, "body", spacing=CT_SPACING)
+    assert np.mean(result.labels != tissues) < 0.002
+    assert any("1024 added" in note for note in result.notes)
+    classes = ib.cluster_histogram(stored, 4, spacing=CT_SPACING, correct_bias=True)
+    assert not classes.labels[tissues == 0].any()
+    assert any("not corrected" in note for note in classes.notes)
+
+
+@pytest.mark.parametrize("contrast", patients.CONTRASTS)
+def test_no_scaling_makes_an_mr_head_a_ct(contrast):
+    sample = sample_of(patients.head(contrast) * np.linspace(0.9, 1.1, TRUTH.shape[2]), None)
+    assert all(water_in(sample * scale) is None for scale in np.geomspace(0.5, 4, 200))
+
+
 def test_a_slice_a_crop_and_a_masked_part_of_a_ct_have_the_same_tissues():
     ct, tissues = patients.chest()
     assert np.mean(ib.find_tissues(ct[3], "body", spacing=CT_SPACING[1:]).labels != tissues[3]) < 0.002
@@ -140,6 +159,22 @@ def test_a_real_head_straight_from_the_scanner():
     labels, truth = real.tissues("aomic/t1", "brain"), real.scan("aomic/tissue")[0]
     assert dice(labels > 0, real.scan("aomic/brainmask")[0] > 0) > 0.95
     assert min(dice(labels[truth < 4] == k, truth[truth < 4] == k) for k in (2, 3)) > 0.85
+    # Marrow over the left eye, and a carotid artery.
+    assert not labels[202, 150, 166] and not labels[138, 185, 148]
+
+
+@needs_data
+def test_a_pet_of_a_head_has_no_named_tissues():
+    with pytest.raises(ib.InputError, match="looks like a PET"):
+        real.tissues("cmtk_pairs/mr_pet/pet", "brain")
+
+
+@needs_data
+def test_white_matter_that_is_twice_as_bright_as_grey_is_still_white():
+    (image, spacing), truth = real.coarse("libfs/t1"), real.scan("libfs/tissue")[0]
+    labels = ib.find_tissues(np.interp(image, [0, 20, 68, 110], [0, 8, 50, 100]), "brain", spacing=spacing).labels
+    white = Cells(truth.shape, (1, 1, 1), 1.5).means(truth == 3) > 0.5
+    assert dice(labels == 3, white) > 0.85
 
 
 @needs_data
