@@ -1,13 +1,12 @@
 """Updating a preoperative plan on a scan taken during or after the operation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
 
 from .. import __version__
-from ..arrays.blocks import distinct
 from ..errors import InputError
 from ..notes import Note, doubts
 from ..progress import Callback, Progress
@@ -17,12 +16,13 @@ from ..registration.images import as_volume
 from ..registration.overlay import MOST_VOXELS, overlaid
 from ..registration.rigid import read_levels
 from ..volumes import TERMINOLOGY, Category, Volume
-from ..volumes.outlines import Outline
-from ..volumes.segments import FORMAT_VERSION, MAX_SEGMENTS, TAG_PREFIX, Segment, label_colour
+from ..volumes.outlines import Outline, labelmap_outlines
+from ..volumes.segments import FORMAT_VERSION, TAG_PREFIX, Segment
 from .surgery.anatomy import find_anatomy
 from .surgery.carrying import Carrier
 from .surgery.doubts import doubts_about
 from .surgery.rounds import find
+from .surgery.strays import notes_on_strays
 
 CAVITY = Category("Cavity", (0.0, 200 / 255, 1.0))
 RESIDUAL = Category("Residual tumour", (1.0, 40 / 255, 40 / 255))
@@ -127,7 +127,7 @@ def update_plan(
     >>> update = ib.update_plan(intraoperative, preoperative, plan, tumour=1)  # doctest: +SKIP
     >>> update.extent_of_resection, update.cavity.sum()  # doctest: +SKIP
     """
-    outlines = {} if plan is None else _outlines_of(as_volume(plan, "the plan"))
+    outlines = {} if plan is None else labelmap_outlines(as_volume(plan, "the plan"))
     if tumour is not None and tumour not in outlines:
         found = "no plan was given" if plan is None else f"the plan has {', '.join(map(str, outlines)) or 'none'}"
         raise InputError(f"{{tumour}} must be one of the plan's values, but it is {tumour!r} and {found}.", "tumour")
@@ -154,6 +154,7 @@ def update_volumes(
         raise InputError("The tumour must be one of the plan's segments.")
     if tumour is not None and not (tumour.layer.voxels == tumour.label).any():
         raise InputError(f'The segment "{tumour.category.name}" is empty, so it cannot be the tumour.')
+    strays = notes_on_strays(plan, preoperative)
     *levels, notes = read_levels(new, preoperative, None, None, MOST_VOXELS, report.part(0, 0.05), _NAMES)
     overlay = overlaid(levels[0], levels[1], np.eye(4), report.part(0.05, 0.25))
     anatomy = find_anatomy(overlay, tumour, report.part(0.25, 0.35, "Finding the brain"))
@@ -176,7 +177,7 @@ def update_volumes(
     if left is not None:
         found[left.voxels] = 2
     layer = _on_grid_of(new, found)
-    notes = [*registration.notes, *anatomy.notes, *doubts_about(findings, anatomy), *notes]
+    notes = [*registration.notes, *anatomy.notes, *doubts_about(findings, anatomy), *strays, *notes]
     confident = not doubts(notes)
     extent = None
     if left is not None and left.millilitres_before and confident:
@@ -193,17 +194,6 @@ def update_volumes(
         notes.insert(0, Note("No cavity was found.", "chosen"))
     carrying(1)
     return PlanUpdate(carried, cavity_segment, residual, left, extent, registration, confident, tuple(notes))
-
-
-def _outlines_of(plan: Volume) -> dict[int, Outline]:
-    values = distinct(plan.voxels[plan.voxels != 0])
-    if plan.voxels.ndim > 3 or len(values) > MAX_SEGMENTS or not ((values > 0) & (values % 1 == 0)).all():
-        raise InputError(
-            f"The plan must be a labelmap: 0, and a positive whole number for each of up to {MAX_SEGMENTS} segments."
-        )
-    # A copy, since the result outlives the image.
-    layer = replace(plan, voxels=plan.voxels.astype(np.min_scalar_type(int(values.max(initial=0)))))
-    return {value: Outline(Category(f"Label {value}", label_colour(value)), layer, value) for value in map(int, values)}
 
 
 def _carried(

@@ -7,6 +7,7 @@ import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
 from ..arrays.shapes import largest_piece
+from ..image.masks import Mask
 from ..notes import Note
 from ..progress import Progress
 from ..volumes import FLIP_RAS_LPS, Volume, moved
@@ -33,8 +34,8 @@ _UNSURE_SHARE = 0.02
 def deformed(
     fixed: Volume,
     moving: Volume,
-    fixed_mask: Volume | None,
-    moving_mask: Volume | None,
+    fixed_mask: Mask,
+    moving_mask: Mask,
     start: np.ndarray,
     progress: Progress,
 ) -> Registration:
@@ -91,20 +92,21 @@ def concluded(overlay: Overlay, field: Field, agreement: Agreement) -> Registrat
         ]
     )
     unsure = Volume(agreement.unsure, frame @ agreement.windows.ijk_to_frame, "Unsure")
-    return replace(
+    found = replace(
         overlay.rigid,
         transform=transform,
         moving_to_fixed_ras=to_fixed,
-        confident=agreement.confident and not overlay.mirrored,
+        confident=agreement.confident and not overlay.choice.mirrored,
         notes=tuple(_notes(overlay, agreement, largest, unsure)),
         deformation=Deformation(shift, largest, unsure),
     )
+    return replace(found, nmi_after=overlay.nmi_under(found))
 
 
 def _notes(overlay: Overlay, agreement: Agreement, largest: float, unsure: Volume) -> list[Note]:
     shifted = f"The tissue has shifted by up to {largest:.1f} mm."
     notes = [Note(shifted if largest else "No deformation was found that is reliably better than none.", "chosen")]
-    if overlay.mirrored:
+    if overlay.choice.mirrored:
         notes.append(Note(MIRRORED, "doubt"))
     elif not agreement.confident:
         text = (

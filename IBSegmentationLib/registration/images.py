@@ -6,6 +6,7 @@ from scipy.linalg import polar
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
+from ..image.masks import Mask
 from ..volumes import Volume
 from ..volumes.itk import geometry_of
 
@@ -23,6 +24,10 @@ def as_volume(image: sitk.Image, name: str) -> Volume:
         )
     voxels = sitk.GetArrayViewFromImage(image)
     return Volume(voxels if dimension == 3 else voxels[np.newaxis], geometry_of(image))
+
+
+def as_mask(mask: sitk.Image | str | None, name: str) -> Mask:
+    return mask if mask is None or isinstance(mask, str) else as_volume(mask, name)
 
 
 def as_transform(pose: np.ndarray, dimension: int) -> sitk.Transform:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from ..errors import InputError
-from ..image.masks import mask_on
+from ..image.masks import Mask, mask_on
 from ..image.padding import find_missing, surrounding_value
 from ..image.scan import Padding, bounding_box, checked_array
 from ..notes import Note
@@ -50,15 +50,15 @@ class Level:
         return level if np.count_nonzero(~np.isnan(level.values)) >= _FEWEST_VOXELS else self
 
 
-def read_level(
-    volume: Volume, mask: Volume | None, name: str, most_voxels: int, progress: Progress
-) -> tuple[Level, list[Note]]:
+def read_level(volume: Volume, mask: Mask, name: str, most_voxels: int, progress: Progress) -> tuple[Level, list[Note]]:
     """The part of a volume that holds data, in at most about `most_voxels` voxels, and notes on what was left out."""
-    volume, notes = _plain(volume, name, progress.part(0, 0.5))
-    progress(0.5)
+    volume, notes = _plain(volume, name, progress.part(0, 0.3))
+    inside, found = mask_on(volume, mask, name, progress.part(0.3, 0.6))
+    notes += [note for note in found if note.kind == "excluded"]
+    progress(0.6)
     # Inner voxels that share the padding's value go too: they are few, and telling them apart is slow.
     value = surrounding_value(volume.voxels) if volume.categories is None else None
-    missing, padding, excluded = _without_data(volume, mask, None if value is None else value.item(), name)
+    missing, padding, excluded = _without_data(volume, inside, None if value is None else value.item(), name)
     progress(0.7)
     voxels, ijk_to_ras = volume.voxels, volume.ijk_to_ras
     if missing is not None:
@@ -104,10 +104,9 @@ def _plain(volume: Volume, name: str, progress: Progress) -> tuple[Volume, list[
 
 
 def _without_data(
-    volume: Volume, mask: Volume | None, padding_value: Padding, name: str
+    volume: Volume, inside: np.ndarray | None, padding_value: Padding, name: str
 ) -> tuple[np.ndarray | None, np.ndarray | None, list[Note]]:
     """The voxels that do not count, those of them that are padding within the mask, and notes. None means none."""
-    inside = mask_on(volume, mask, name)[0]
     missing, notes = find_missing([volume.voxels], padding_value, name, inside)
     padding = missing
     if missing is not None and volume.voxels.dtype.kind == "f":

@@ -9,10 +9,12 @@ from scipy.linalg import polar
 from ..errors import InputError
 from ..progress import Progress
 from ..volumes import moved
+from .choice import Choice
 from .following import Stage
 from .found import Registration
 from .grids import Grid, bounds, values_at
 from .levels import Level
+from .pairs import Pair
 from .rigid import WORKING_VOXELS, posed
 
 MOST_VOXELS = 1 << 24
@@ -32,7 +34,14 @@ class Overlay:
     moving: Level
     frame_to_ras: np.ndarray
     rigid: Registration
-    mirrored: bool
+    choice: Choice
+    pair: Pair
+    start: np.ndarray
+
+    def nmi_under(self, found: Registration) -> float:
+        # The pair's moving scan lies at the start.
+        back = np.linalg.inv(self.start)
+        return self.pair.nmi_under(lambda points: moved(back, found.to_moving(points)), self.choice.pose)
 
     @cached_property
     def _survey(self) -> tuple[Level, np.ndarray, np.ndarray]:
@@ -86,7 +95,8 @@ class Overlay:
 def overlaid(fixed: Level, moving: Level, start: np.ndarray, progress: Progress) -> Overlay:
     if 1 in (*fixed.values.shape, *moving.values.shape):
         raise InputError("Deformable registration needs two 3-D volumes, but one of these is a single slice.")
-    rigid, choice = posed(fixed.within(WORKING_VOXELS), moving.within(WORKING_VOXELS), start, progress, roughly=True)
+    small = fixed.within(WORKING_VOXELS), moving.within(WORKING_VOXELS)
+    rigid, choice, pair = posed(*small, start, progress, roughly=True)
     frame_to_ras = fixed.ijk_to_world.copy()
     frame_to_ras[:3, :3] = polar(frame_to_ras[:3, :3] / fixed.spacing[::-1])[0]
     into_frame = np.linalg.inv(frame_to_ras)
@@ -95,7 +105,9 @@ def overlaid(fixed: Level, moving: Level, start: np.ndarray, progress: Progress)
         replace(moving, ijk_to_world=into_frame @ rigid.moving_to_fixed_ras @ moving.ijk_to_world),
         frame_to_ras,
         rigid,
-        choice.mirrored,
+        choice,
+        pair,
+        start,
     )
 
 

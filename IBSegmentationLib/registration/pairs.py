@@ -1,6 +1,7 @@
 """Two volumes as classes, ready to be matched coarsely and closely."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -8,7 +9,7 @@ from scipy import ndimage
 from ..progress import Progress
 from ..volumes import moved
 from .levels import Level
-from .matching import NO_DATA, ClassMap, Match
+from .matching import NO_DATA, ClassMap, Match, shared
 from .poses import points_within
 from .quantising import FEW_CLASSES, Quantiser, classify
 
@@ -35,10 +36,18 @@ class Pair:
     close: Match
     inner_body: np.ndarray
     outer_body: np.ndarray
+    inner_classes: ClassMap
 
     @property
     def coarsest_voxel(self) -> float:
         return float(max(self.inner.spacing.max(), self.outer.spacing.max()))
+
+    def nmi_under(self, to_moving: Callable[[np.ndarray], np.ndarray], pose: np.ndarray) -> float:
+        """Of the close classes, under any map from fixed to moving points. `pose` is a rigid one near it."""
+        fixed = self.close
+        if not self.fixed_is_inner:
+            fixed = _match(moved(pose, fixed.points), fixed.target, self.inner_classes, fixed.flat)
+        return 1 + float(shared(replace(fixed, points=to_moving(fixed.points)).tables(np.eye(4)[None]))[0])
 
 
 def pair_up(fixed: Level, moving: Level, flat: bool, quantiser: Quantiser, progress: Progress) -> Pair:
@@ -51,8 +60,9 @@ def pair_up(fixed: Level, moving: Level, flat: bool, quantiser: Quantiser, progr
     coarse_inner, coarse_outer = (side.level.with_voxels_of(voxel) for side in (inner, outer))
     points = _draw(inner.near_body(coarse_inner, 2 * voxel), coarse_inner.ijk_to_world, _POINTS)
     coarse = _match(points, inner.few_classes(coarse_inner), outer.few_classes(coarse_outer), flat)
-    close = _match(points, inner.more_classes(), outer.more_classes(), flat)
-    return Pair(inner.level, outer.level, inner is sides[0], coarse, close, inner.body, outer.body)
+    classes = inner.more_classes()
+    close = _match(points, classes, outer.more_classes(), flat)
+    return Pair(inner.level, outer.level, inner is sides[0], coarse, close, inner.body, outer.body, classes)
 
 
 class _Side:

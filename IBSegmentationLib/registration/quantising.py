@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import SimpleITK as sitk
 
+from ..image.masks import Mask
 from ..image.pairing import pair_volumes
 from ..methods import cluster_histogram, segment_pairs
 from ..progress import Callback, Progress
 from ..settings import METHODS, resolve
 from ..volumes import Volume
-from .images import as_volume
+from .images import as_mask, as_volume
 from .levels import Level
 from .matching import NO_DATA
 
@@ -25,10 +26,14 @@ Quantiser = Callable[[Level, Sequence[int]], list[np.ndarray]]
 
 
 def quantise(
-    image: sitk.Image, classes: int = FEW_CLASSES, *, mask: sitk.Image | None = None, progress: Callback | None = None
+    image: sitk.Image,
+    classes: int = FEW_CLASSES,
+    *,
+    mask: sitk.Image | str | None = None,
+    progress: Callback | None = None,
 ) -> sitk.Image:
     """`quantise_volume` for a SimpleITK image."""
-    within = None if mask is None else as_volume(mask, "the mask")
+    within = as_mask(mask, "the mask")
     labels = quantise_volume(as_volume(image, "the image"), classes, mask=within, progress=progress).voxels
     quantised = sitk.GetImageFromArray(labels.reshape(image.GetSize()[::-1]), isVector=False)
     quantised.CopyInformation(image)
@@ -36,7 +41,7 @@ def quantise(
 
 
 def quantise_volume(
-    volume: Volume, classes: int = FEW_CLASSES, *, mask: Volume | None = None, progress: Callback | None = None
+    volume: Volume, classes: int = FEW_CLASSES, *, mask: Mask = None, progress: Callback | None = None
 ) -> Volume:
     """The volume as classes from 1 by rising intensity, and 0 where it has no data, on its own grid."""
     method, steps = METHODS["histogram"], Progress(progress)

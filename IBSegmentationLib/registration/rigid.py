@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..image.masks import Mask
 from ..notes import Note
 from ..progress import Progress
 from ..volumes import FLIP_RAS_LPS, Volume
@@ -25,8 +26,8 @@ MIRRORED = "Not confident: the images fit better when one is mirrored. Check lef
 def registered(
     fixed: Volume,
     moving: Volume,
-    fixed_mask: Volume | None,
-    moving_mask: Volume | None,
+    fixed_mask: Mask,
+    moving_mask: Mask,
     start: np.ndarray,
     progress: Progress,
     *,
@@ -35,15 +36,15 @@ def registered(
 ) -> Registration:
     """`start` takes fixed to moving points, in RAS."""
     first, second, notes = read_levels(fixed, moving, fixed_mask, moving_mask, WORKING_VOXELS, progress.part(0, 0.1))
-    found, _ = posed(first, second, start, progress, dimension=dimension, quantiser=quantiser)
+    found, *_ = posed(first, second, start, progress, dimension=dimension, quantiser=quantiser)
     return replace(found, notes=(*found.notes, *notes))
 
 
 def read_levels(
     fixed: Volume,
     moving: Volume,
-    fixed_mask: Volume | None,
-    moving_mask: Volume | None,
+    fixed_mask: Mask,
+    moving_mask: Mask,
     most_voxels: int,
     progress: Progress,
     names: tuple[str, str] = ("the fixed image", "the moving image"),
@@ -63,7 +64,7 @@ def posed(
     dimension: int = 3,
     quantiser: Quantiser = informative_thresholds,
     roughly: bool = False,
-) -> tuple[Registration, Choice]:
+) -> tuple[Registration, Choice, Pair]:
     """Reports progress from a tenth on. `roughly` is for images that are known to be deformed."""
     # From here on the moving image lies at its start, and poses are in a frame of their own.
     moving_level = replace(moving_level, ijk_to_world=np.linalg.inv(start) @ moving_level.ijk_to_world)
@@ -86,7 +87,7 @@ def posed(
         choice.confident,
         tuple(_notes(choice, pair)),
     )
-    return found, choice
+    return found, choice, pair
 
 
 def _notes(choice: Choice, pair: Pair) -> list[Note]:

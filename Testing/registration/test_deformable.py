@@ -12,10 +12,11 @@ from IBSegmentationLib.phantom import head_operation
 from IBSegmentationLib.registration import register_volumes
 from IBSegmentationLib.registration.fields import Field, relaxed
 from IBSegmentationLib.registration.grids import Grid
+from IBSegmentationLib.registration.images import as_transform
 from IBSegmentationLib.volumes import moved
 from Testing import DATA
 
-from .scenes import FAR, cropped, heads, itk, placed
+from .scenes import FAR, FLIP, cropped, heads, itk, placed
 
 LPS = np.array([-1, -1, 1])
 
@@ -42,6 +43,16 @@ def test_it_follows_the_sag_to_half_a_voxel():
     points, origins = tissue_and_origins()
     assert found().confident
     assert np.linalg.norm(found().to_moving(points) - origins, axis=1).mean() < 1.5
+
+
+@pytest.mark.parametrize("smaller", ["fixed", "moving"])
+def test_the_nmi_is_that_of_the_whole_transform(smaller):
+    scans = {"fixed": operation().new, "moving": placed(operation().preoperative, FAR)}
+    scans[smaller] = cropped(scans[smaller], np.s_[24:, :, :])
+    start = as_transform(FLIP @ FAR @ FLIP, 3)
+    rigid, deformable = (ib.register(*map(itk, scans.values()), start=start, deformable=each) for each in (False, True))
+    assert deformable.nmi_before == pytest.approx(rigid.nmi_before)
+    assert deformable.nmi_after > rigid.nmi_after + 0.02
 
 
 @pytest.mark.parametrize("suffix", ["h5", "tfm"])

@@ -110,6 +110,15 @@ def test_a_mask_chooses_what_to_match(side):
     assert error_mm(found, FAR) < 1
 
 
+def test_the_brain_is_found_as_a_mask():
+    scans = itk(heads().image), itk(placed(heads().image, FAR))
+    found = ib.register(*scans, fixed_mask="brain", moving_mask="brain")
+    assert error_mm(found, FAR) < 1
+    assert sum("The brain was found" in note for note in found.notes) == 2
+    with pytest.raises(ib.InputError, match="'liver'"):
+        ib.register(*scans, fixed_mask="liver")
+
+
 def test_padding_nan_and_an_outlier_do_no_harm():
     voxels = np.where(heads().labels > 0, heads().control.voxels, -32768).astype(">f8")
     voxels[20:24, 20:30, 20:30], voxels[30, 30, 30], voxels[30, 35, 30] = np.nan, 1e300, np.inf

@@ -8,6 +8,7 @@ import pytest
 import SimpleITK as sitk
 
 import IBSegmentationLib as ib
+from IBSegmentationLib.jobs.surgery.strays import notes_on_strays
 from IBSegmentationLib.jobs.updating import update_volumes
 from IBSegmentationLib.phantom import head_operation
 from IBSegmentationLib.volumes import TERMINOLOGY, Category
@@ -117,13 +118,27 @@ def test_a_cancel_gets_through():
 
 @pytest.mark.parametrize(
     ("scale", "tumour", "message"),
-    [(1, 5, "the plan has 1, 2"), (0.5, None, "must be a labelmap"), (None, 1, "no plan")],
+    [(1, 5, "the plan has 1, 2"), (0.5, None, "is no labelmap"), (None, 1, "no plan")],
 )
 def test_a_bad_plan_is_named(scale, tumour, message):
     truth = operation()
     plan = None if scale is None else itk(replace(truth.plan, voxels=truth.plan.voxels * scale))
     with pytest.raises(ib.InputError, match=message):
         ib.update_plan(itk(truth.new), itk(truth.preoperative), plan, tumour)
+
+
+def test_a_plan_that_lies_elsewhere_is_refused():
+    truth = operation()
+    with pytest.raises(ib.InputError, match="plan lies outside"):
+        ib.update_plan(itk(truth.new), itk(truth.preoperative), itk(placed(truth.plan, pose(shift=(500, 0, 0)))))
+
+
+def test_one_segment_that_lies_elsewhere_is_named():
+    truth = operation()
+    here = Outline(Category("Here", (0, 1, 0)), truth.plan, 1)
+    away = Outline(Category("Away", (0, 1, 0)), placed(truth.plan, pose(shift=(500, 0, 0))), 1)
+    (note,) = notes_on_strays([here, away], truth.preoperative)
+    assert note.endswith(': "Away".')
 
 
 def real(*names):
