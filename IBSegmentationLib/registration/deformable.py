@@ -66,10 +66,12 @@ def followed(overlay: Overlay, progress: Progress) -> tuple[Field, Agreement]:
     return field, judged(fine, field, overlay.has_data)
 
 
-def refined(stage: Stage, field: Field, steps: int, progress: Progress, stiffness: float = 1) -> Field:
+def refined(
+    stage: Stage, field: Field, steps: int, progress: Progress, stiffness: float = 1, slack: np.ndarray | None = None
+) -> Field:
     for step in range(steps):
         progress(step / steps, _FOLLOWING)
-        field = stepped(stage, field, stiffness)
+        field = stepped(stage, field, stiffness, slack)
     return field.unfolded()
 
 

@@ -56,15 +56,23 @@ class Field:
         return field
 
 
-def relaxed(field: Field, firmness: np.ndarray, pull: np.ndarray, bending: float, stretching: float) -> Field:
+def relaxed(
+    field: Field,
+    firmness: np.ndarray,
+    pull: np.ndarray,
+    bending: float,
+    stretching: float,
+    slack: np.ndarray | None = None,
+) -> Field:
     """The field u + d that minimises the sum of d'Hd - 2 d'pull at the nodes, plus its own roughness.
 
     `firmness` holds the six `ENTRIES` of each H. Roughness is the integral of `bending` times the squared Laplacian
     and `stretching` times the squared gradient. Conjugate gradients solve it among cosines, where that is diagonal.
+    `slack` is the share of the bending that costs nothing, at each node.
     """
     step = field.nodes.step
     z, y, x = np.ix_(*((2 - 2 * np.cos(np.pi * np.arange(n) / n)) / step**2 for n in field.nodes.shape))
-    waves = z + y + x
+    waves = (z + y + x).astype(np.float32)
     roughness = (step**3 * (bending * waves**2 + stretching * waves)).astype(np.float32)
     matrices = firmness[_ROWS]
     easing = 1 / (roughness + np.float32(firmness[:3].mean() + 1e-9))
@@ -75,14 +83,20 @@ def relaxed(field: Field, firmness: np.ndarray, pull: np.ndarray, bending: float
     def from_waves(amplitudes: np.ndarray) -> np.ndarray:
         return fft.idctn(amplitudes, axes=_SPACE, norm="ortho")
 
+    def resistance(amplitudes: np.ndarray) -> np.ndarray:
+        if slack is None:
+            return roughness * amplitudes
+        spared = waves * to_waves(slack * from_waves(waves * amplitudes))
+        return roughness * amplitudes - np.float32(step**3 * bending) * spared
+
     amplitudes = to_waves(field.vectors)
-    residual = to_waves(pull) - roughness * amplitudes
+    residual = to_waves(pull) - resistance(amplitudes)
     direction = easing * residual
     size = first_size = (residual * direction).sum()
     for _ in range(_SOLVER_STEPS):
         if size <= 1e-3 * first_size:
             break
-        response = to_waves(np.einsum("ab...,b...->a...", matrices, from_waves(direction))) + roughness * direction
+        response = to_waves(np.einsum("ab...,b...->a...", matrices, from_waves(direction))) + resistance(direction)
         length = size / (direction * response).sum()
         amplitudes += length * direction
         residual -= length * response

@@ -11,7 +11,7 @@ from ..arrays.shapes import shrunk
 from ..progress import Progress
 from .features import detail, dot, edge_directions, gradient, softened
 from .fields import ENTRIES, Field, relaxed
-from .grids import Grid, as_sharp_as, values_at
+from .grids import Grid, as_sharp_as, cropped, values_at
 from .levels import Level
 
 # What roughness costs, against the evidence of the voxels.
@@ -22,6 +22,7 @@ _NOISE = 0.05
 _STEP = 0.9
 _EDGE_WEIGHT = 3
 _BLOCK = 3
+_SPARE_MM = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,16 @@ class Stage:
     def of(cls, fixed: Level, moving: Level, grid: Grid) -> "Stage":
         fixed, moving = as_sharp_as(fixed, moving, grid.step), as_sharp_as(moving, fixed, grid.step)
         return cls(grid, values_at(fixed.values, fixed.ijk_to_world, grid.points()), moving)
+
+    @classmethod
+    def within(cls, fixed: Level, moving: Level, grid: Grid, field: Field) -> "Stage":
+        """`of`, from only so much of the scans as a small grid needs under this field."""
+        reach = np.abs(field.vectors).max() + _SPARE_MM
+        fixed = cropped(fixed, grid.first - _SPARE_MM, grid.last + _SPARE_MM)
+        return cls.of(fixed, cropped(moving, grid.first - reach, grid.last + reach), grid)
+
+    def without(self, where: np.ndarray) -> "Stage":
+        return Stage(self.grid, np.where(where, np.float32(np.nan), self.fixed), self.moving)
 
     def warped(self, field: Field) -> np.ndarray:
         """The moving scan where the fixed one counts."""
@@ -78,7 +89,7 @@ def correlation(fixed: Features, moving: Features, grid: Grid, windows: Grid) ->
     return joint / np.sqrt((first + little) * (second + little)), joint / (first + little)
 
 
-def stepped(stage: Stage, field: Field, stiffness: float = 1) -> Field:
+def stepped(stage: Stage, field: Field, stiffness: float = 1, slack: np.ndarray | None = None) -> Field:
     """One Gauss-Newton step. Each place counts by how well the scans agree round it, so a cavity hardly does."""
     grid, warped = stage.grid, stage.warped(field)
     windows = grid.with_step(_BLOCK * grid.step)
@@ -96,7 +107,7 @@ def stepped(stage: Stage, field: Field, stiffness: float = 1) -> Field:
         for axis in range(3):
             sums[6 + axis] += weight * np.float32(grid.step) * dot(fixed.slopes[axis], residual)
     sums = field.nodes.gathered(sums, grid) / np.float32(grid.step**2)
-    return relaxed(field, sums[:6], sums[6:], stiffness * _BENDING, stiffness * _STRETCHING)
+    return relaxed(field, sums[:6], sums[6:], stiffness * _BENDING, stiffness * _STRETCHING, slack)
 
 
 def searched(stage: Stage, field: Field, reach: int, width: float, progress: Progress) -> Field:

@@ -30,6 +30,11 @@ class Grid:
         counts = np.ceil((high - low) / step - 1e-6).astype(int).clip(1) + 1
         return cls((low + high - step * (counts - 1)) / 2, step, tuple(counts.tolist()))
 
+    @classmethod
+    def within(cls, low: np.ndarray, high: np.ndarray, finest: float, points: int) -> "Grid":
+        """One that covers a box with about so many points, unless that takes a step below `finest`."""
+        return cls.covering(low, high, float(max((np.prod(high - low) / points) ** (1 / 3), finest)))
+
     @property
     def last(self) -> np.ndarray:
         return self.first + self.step * (np.array(self.shape) - 1)
@@ -43,6 +48,16 @@ class Grid:
 
     def widened(self, points: int) -> "Grid":
         return Grid(self.first - points * self.step, self.step, tuple(side + 2 * points for side in self.shape))
+
+    def box_of(self, low: np.ndarray, high: np.ndarray) -> tuple[slice, ...]:
+        """The least part of this grid that covers a box, as far as it reaches."""
+        starts = np.floor((low - self.first) / self.step).astype(int).clip(0)
+        stops = np.minimum(np.ceil((high - self.first) / self.step).astype(int) + 1, self.shape)
+        return tuple(map(slice, starts.tolist(), stops.tolist()))
+
+    def part(self, box: tuple[slice, ...]) -> "Grid":
+        starts = np.array([each.start for each in box])
+        return Grid(self.first + self.step * starts, self.step, tuple(each.stop - each.start for each in box))
 
     def points(self) -> np.ndarray:
         return np.indices(self.shape, np.float32) * np.float32(self.step) + self.first.astype(np.float32).reshape(

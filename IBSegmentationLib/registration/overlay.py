@@ -43,6 +43,11 @@ class Overlay:
         back = np.linalg.inv(self.start)
         return self.pair.nmi_under(lambda points: moved(back, found.to_moving(points)), self.choice.pose)
 
+    @property
+    def blur(self) -> np.ndarray:
+        """The width of the fixed scan's voxels along each axis of the frame."""
+        return np.linalg.norm(self.fixed.ijk_to_world[2::-1, :3], axis=1)
+
     @cached_property
     def _survey(self) -> tuple[Level, np.ndarray, np.ndarray]:
         """A small copy of the fixed scan, and on it the moving one's data and its field of view."""
@@ -66,7 +71,7 @@ class Overlay:
         low, high = low - small.spacing.max() - 2, high + small.spacing.max() + 2
         # On a grid finer than theirs, any two scans would agree in the pattern that interpolation leaves.
         finest = max(_FINEST_MM, self.fixed.spacing.min(), self.moving.spacing.min())
-        return Grid.covering(low, high, float(max((np.prod(high - low) / _FINE_POINTS) ** (1 / 3), finest)))
+        return Grid.within(low, high, finest, _FINE_POINTS)
 
     @cached_property
     def shares_outline(self) -> bool:

@@ -27,10 +27,7 @@ HEADS = [
 # The constants were chosen on other operations, with seeds below 300.
 PLAIN = [Recipe(*head, 300 + n) for n, head in enumerate(HEADS)]
 HARD = [Recipe(*head, 400 + n + n // 2, hard=True) for n, head in enumerate(HEADS)]
-COMPARED = [
-    Recipe("pat0005", "t1c", "t1c", 100),
-    Recipe("pat0005", "t1c", "flair", 101),
-]
+COMPARED = [PLAIN[4], PLAIN[1], HARD[2], HARD[6]]
 
 
 def error_mm(transform, points, origins):

@@ -8,7 +8,7 @@ from scipy import ndimage
 from ...arrays.shapes import grown
 from ...registration.fields import Field
 from ...registration.following import Stage
-from ...registration.grids import Grid, cropped, values_at
+from ...registration.grids import Grid, values_at
 from ...registration.overlay import Overlay
 
 _BINS = 32
@@ -34,17 +34,14 @@ class Overlap:
     @classmethod
     def of(cls, overlay: Overlay, field: Field, anatomy: np.ndarray, grid: Grid) -> "Overlap":
         """`anatomy` lies on the moving level: 1 in the brain and 2 in the tumour."""
-        reach = np.abs(field.vectors).max() + 6
-        fixed = cropped(overlay.fixed, grid.first - 6, grid.last + 6)
-        stage = Stage.of(fixed, cropped(overlay.moving, grid.first - reach, grid.last + reach), grid)
+        fixed, stage = overlay.fixed, Stage.within(overlay.fixed, overlay.moving, grid, field)
         ends = field.on(grid).ends()
         parts = values_at(anatomy, overlay.moving.ijk_to_world, ends, order=0)
         old = np.full(grid.shape, np.nan, np.float32)
         old[parts > 0] = values_at(stage.moving.values, stage.moving.ijk_to_world, ends[:, parts > 0])
         blank = np.isnan(stage.fixed) & (parts > 0)
         blank[blank] = np.isfinite(values_at(fixed.padding, fixed.ijk_to_world, grid.points()[:, blank], order=0))
-        blur = np.linalg.norm(fixed.ijk_to_world[2::-1, :3], axis=1).clip(grid.step)
-        return cls(grid, stage.fixed, old, parts > 0, parts == 2, blank, blur)
+        return cls(grid, stage.fixed, old, parts > 0, parts == 2, blank, overlay.blur.clip(grid.step))
 
     @property
     def spacing(self) -> tuple[float, ...]:

@@ -1,6 +1,6 @@
 """Registering, finding the cavity, and doing both again without what was removed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .cavity import outlined
 from .overlap import Overlap
 from .residual import gone
 from .sighting import sighted
+from .walls import walls_followed
 
 _AROUND_MM = 16
 _MOST_POINTS = 700_000
@@ -53,12 +54,19 @@ def find(anatomy: Anatomy, progress: Progress) -> Findings:
     if first.site is None or not agreement.confident:
         return first
     removed = first.whole.within_blur(first.site.cavity_on(grid), 0.5)
-    stage = replace(overlay.fine, fixed=np.where(removed, np.float32(np.nan), overlay.fine.fixed))
-    field = refined(stage, field, 4, progress.part(0.6, 0.8))
+    stage = overlay.fine.without(removed)
+    field = refined(stage, field, 1, progress.part(0.6, 0.65))
+    around = _around(grid, removed | first.whole.tumour)
+    field = walls_followed(overlay, field, around, first.site.cavity_on, progress.part(0.65, 0.8))
     progress(0.8, "Checking")
     agreement = judged(stage, field, overlay.has_data)
     finest = float(overlay.fixed.spacing.min().clip(0.9, 1.2))
     return _findings(anatomy, field, agreement, finest, removed, progress.part(0.82, 1, _FINDING))
+
+
+def _around(grid: Grid, where: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    part = grid.part(bounding_box(where))
+    return np.maximum(part.first - _AROUND_MM, grid.first), np.minimum(part.last + _AROUND_MM, grid.last)
 
 
 def _findings(
@@ -73,10 +81,7 @@ def _findings(
         return Findings(field, agreement, whole, None, found is not None)
     progress(0.4)
     known = found.seeds if earlier is None else found.seeds | earlier
-    first, last = np.array([(part.start, part.stop - 1) for part in bounding_box(known)]).T
-    low = np.maximum(coarse.first + first * coarse.step - _AROUND_MM, coarse.first)
-    high = np.minimum(coarse.first + last * coarse.step + _AROUND_MM, coarse.last)
-    grid = Grid.covering(low, high, max(finest, float(np.prod(high - low) / _MOST_POINTS) ** (1 / 3)))
+    grid = Grid.within(*_around(coarse, known), finest, _MOST_POINTS)
     near = found.expectation.evened(Overlap.of(anatomy.overlay, field, anatomy.parts, grid))
     progress(0.6)
     cavity = outlined(near, found, progress.part(0.6, 0.9))
