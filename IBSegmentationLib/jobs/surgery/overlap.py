@@ -58,6 +58,16 @@ class Overlap:
         total, weight = cells.interpolated(ndimage.gaussian_filter(sums, 0.6, axes=(1, 2, 3)), self.grid)
         return total / np.where(weight > 0, weight, np.float32(np.nan))
 
+    def settled(self, looks_so: np.ndarray, looked_so: np.ndarray, silent: np.ndarray | None = None) -> np.ndarray:
+        """What has come to look so. What did before, as a dead core or a ventricle may, goes with its surroundings."""
+        looks_so = looks_so & self.brain
+        changed = looks_so & ~looked_so
+        against = ~looks_so if silent is None else ~(looks_so | silent)
+        cells = self.grid.with_step(3)
+        votes = cells.gathered(changed - np.where(self.tumour, np.float32(0.3), np.float32(1)) * against, self.grid)
+        votes = ndimage.gaussian_filter(votes, 0.7) + 0.2 * ndimage.gaussian_filter(votes, 2.5)
+        return changed | (looks_so & (cells.interpolated(votes, self.grid) > 0))
+
     @property
     def both(self) -> np.ndarray:
         return np.isfinite(self.new) & np.isfinite(self.old)
