@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from ..image.foreground import find_foreground
 from ..progress import Progress
 from ..volumes import moved
 from .levels import Level
@@ -70,7 +71,7 @@ class _Side:
         self.level = level
         self._few, self._more = quantiser(level, (FEW_CLASSES, _MORE_CLASSES))
         survey = level.within(_SURVEYED_VOXELS)
-        self._has_air = _has_air(self._outlined(survey))
+        self._has_air = find_foreground(level.values, np.isnan(level.values), level.spacing.tolist()) is not None
         body = self._body(survey)
         self.body = _draw(body, survey.ijk_to_world, _BODY_POINTS)
         self.extent = np.count_nonzero(body) * survey.spacing[int(flat) :].prod()
@@ -94,12 +95,6 @@ class _Side:
         """The data, without the air round it."""
         classes = classify(level.values, self._few)
         return classes > self._has_air if classes.max() > 1 else classes != NO_DATA
-
-
-def _has_air(classes: np.ndarray) -> bool:
-    """Whether the darkest class surrounds the rest."""
-    faces = [classes.take([0, -1], axis).ravel() for axis in range(3) if classes.shape[axis] > 1]
-    return bool(np.mean(np.concatenate(faces) == 1) > 1 / 3)
 
 
 def _match(points: np.ndarray, inner: ClassMap, outer: ClassMap, flat: bool) -> Match:

@@ -3,11 +3,13 @@
 import argparse
 import tempfile
 import time
+from dataclasses import replace
 
 import numpy as np
 import SimpleITK as sitk
 
 import IBSegmentationLib as ib
+from IBSegmentationLib.image.scan import bounding_box
 
 from .operations import TUMOUR, Recipe, operate
 from .registration import image, resect_landmarks
@@ -27,7 +29,7 @@ HEADS = [
 # The constants were chosen on other operations, with seeds below 300.
 PLAIN = [Recipe(*head, 300 + n) for n, head in enumerate(HEADS)]
 HARD = [Recipe(*head, 400 + n + n // 2, hard=True) for n, head in enumerate(HEADS)]
-COMPARED = [PLAIN[4], PLAIN[1], HARD[2], HARD[6]]
+COMPARED = [PLAIN[4], PLAIN[1], HARD[2], HARD[3]]
 
 
 def error_mm(transform, points, origins):
@@ -103,6 +105,16 @@ def ultrasound():
         print(f"{case} {sequence:6}", *errors, sep="   ", flush=True)
 
 
+def trimmed(truth):
+    """With both scans cut down to the brain, since the peers would spend most of their time on the empty margins."""
+
+    def cut(scan):
+        box = bounding_box(sitk.GetArrayViewFromImage(scan) > 0)
+        return scan[tuple(slice(max(part.start - 4, 0), part.stop + 4) for part in box[::-1])]
+
+    return replace(truth, new=cut(truth.new), preoperative=cut(truth.preoperative))
+
+
 def syn(truth):
     import ants
 
@@ -139,7 +151,7 @@ def elastix(truth):
 def peers():
     print("Error in mm, processor seconds and wall seconds")
     for recipe in COMPARED:
-        truth = operate(recipe)
+        truth = trimmed(operate(recipe))
         runs = {
             "register": timed(lambda t=truth: ib.register(t.new, t.preoperative, deformable=True).transform),
             "update": timed(lambda t=truth: ib.update_plan(t.new, t.preoperative, t.plan, TUMOUR).transform),
@@ -152,7 +164,7 @@ def peers():
 
 def timing():
     """Against SyN on one operation, and the pauses and memory for 256 cubed."""
-    truth = operate(COMPARED[0])
+    truth = trimmed(operate(COMPARED[0]))
     scans = truth.new, truth.preoperative
     for name, (_, processor, wall) in {
         "register": timed(ib.register, *scans, deformable=True),

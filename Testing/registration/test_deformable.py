@@ -109,6 +109,16 @@ def test_what_is_measured_at_some_nodes_carries_to_the_others():
     )
 
 
+def test_two_walls_close_freely_over_a_slack_gap():
+    field = Field.zero(Grid(np.zeros(3), 4, (4, 4, 20)))
+    firmness, pull, slack = (np.zeros((*count, 4, 4, 20), np.float32) for count in ((6,), (3,), ()))
+    x = np.arange(20)
+    gap, wanted = np.abs(x - 9.5) < 2, np.where(x < 10, -x, 19 - x) / 3
+    firmness[:3], pull[2], slack[..., 7:13] = ~gap, wanted * ~gap, 0.97
+    stiff, free = (np.abs(relaxed(field, firmness, pull, 30, 0, each).vectors[2] - wanted) for each in (None, slack))
+    assert free[..., [7, 12]].max() < 0.5 * stiff[..., [7, 12]].min()
+
+
 @pytest.mark.skipif(not DATA.exists(), reason="needs the evaluation data")
 def test_ultrasound_comes_home_from_5_mm():
     from Testing.benchmarks.registration import image, resect_landmarks

@@ -74,12 +74,13 @@ def test_overlapping_segments_on_other_grids_keep_what_they_are():
     assert fractions[-1] == 1
 
 
-def test_air_and_blood_are_cavity_too():
+@pytest.mark.parametrize("blood", [1200, 250], ids=["bright", "darker than tissue"])
+def test_air_and_blood_are_cavity_too(blood):
     truth = operation()
     voxels, height = truth.new.voxels.copy(), np.indices(truth.cavity.shape)[0]
     low, high = np.quantile(height[truth.cavity], (0.3, 0.7))
     voxels[truth.cavity & (height > high)] = 10
-    voxels[truth.cavity & (height <= low)] += 1200
+    voxels[truth.cavity & (height <= low)] += blood
     found = with_new(voxels)
     assert ib.metrics.dice(found.cavity, truth.cavity) > 0.9
     assert ib.metrics.dice(found.residual, truth.labels == 1) > 0.75

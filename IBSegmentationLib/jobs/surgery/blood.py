@@ -16,6 +16,8 @@ _LEVELS, _POOLS_AT_A_LEVEL = 3, 3
 _LEAST_MM3, _LEAST_SMOOTH_MM3 = 20, 300
 # A smooth pool's slopes are within this many times those of the cavity's fluid. A tumour's are steeper.
 _SMOOTH = 3.2
+# Smoothness tells nothing unless the fluid's slopes are below this share of the tissue's.
+_TELLING = 0.6
 # The shares of a pool's rim that must differ from it: if that is all the evidence, and if it is smooth too.
 _EDGED, _PARTLY_EDGED = 0.8, 0.55
 
@@ -78,8 +80,11 @@ class _BloodSearch:
     @cached_property
     def smooth(self) -> np.ndarray:
         fluid = ~self.near.within_blur(~self.hollow, 0.7, 1.5) & np.isfinite(self.steepness)
-        slope = np.quantile(self.steepness[fluid], 0.3) if fluid.any() else 0
-        return self.steepness < min(_SMOOTH * slope, 0.03 * self.found.contrast.unit)
+        tissue = self.clear & np.isfinite(self.steepness)
+        if not (fluid.any() and tissue.any()):
+            return np.zeros_like(fluid)
+        in_fluid, in_tissue = (np.quantile(self.steepness[each], 0.3) for each in (fluid, tissue))
+        return (self.steepness < min(_SMOOTH * in_fluid, in_tissue)) & (in_fluid < _TELLING * in_tissue)
 
     def unlike_tissue(self, values: np.ndarray | float) -> np.ndarray:
         contrast = self.found.contrast

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...arrays.shapes import distance_to, grown
+from ...arrays.shapes import closed, distance_to, grown
 from .overlap import Overlap
 from .sighting import Sighting
 
 # A lining of the cavity this thin is within the registration's error at the wall, unless it looks like the tumour.
-_THIN_MM = 1.8
+_THIN_MM = 2.0
 # Thick slices add this share of their width to it.
 _THIN_VOXELS = 0.35
 # How far its look moves that limit, either way.
@@ -19,7 +19,9 @@ def gone(near: Overlap, found: Sighting, cavity: np.ndarray) -> np.ndarray:
     spacing, unit = near.spacing, found.contrast.unit
     thin = _THIN_MM + _THIN_VOXELS * float(near.blur.max())
     left = near.tumour & ~cavity
-    thickness = distance_to(cavity, spacing, 8) + distance_to(~near.tumour, spacing, 8) - near.grid.step
+    # The gaps in a ragged outline do not make it thin.
+    body = closed(near.tumour, spacing, 2.5)
+    thickness = distance_to(cavity, spacing, 8) + distance_to(~body, spacing, 8) - near.grid.step
     clear = np.isfinite(near.new) & ~near.within_blur(cavity, 0.5, 0.6)
     usual = found.expectation.at(near.old)[0]
     solid = left & clear & (thickness > thin + _SWAY_MM)
