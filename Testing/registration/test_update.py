@@ -74,7 +74,7 @@ def test_overlapping_segments_on_other_grids_keep_what_they_are():
     assert fractions[-1] == 1
 
 
-@pytest.mark.parametrize("blood", [1200, 250], ids=["bright", "darker than tissue"])
+@pytest.mark.parametrize("blood", [1200, 190], ids=["bright", "darker than tissue"])
 def test_air_and_blood_are_cavity_too(blood):
     truth = operation()
     voxels, height = truth.new.voxels.copy(), np.indices(truth.cavity.shape)[0]

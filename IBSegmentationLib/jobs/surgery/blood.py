@@ -92,9 +92,13 @@ class _BloodSearch:
 
     def candidates(self) -> np.ndarray:
         unit, same = self.found.contrast.unit, self.found.expectation.is_same_contrast
-        even = self.odd & (self.steepness < 0.05 * unit) if same else self.steepness < 0.03 * unit
-        smooth = self.smooth & self.likely & (self.change > self.tolerance if same else True)
-        return self.clear & self.near.within_blur(self.hollow, 0.7, 5) & (smooth | even & self.unlike_tissue(self.new))
+        if same:
+            even = self.odd & (self.steepness < 0.05 * unit)
+            at_any_level = even | (self.smooth & (self.change > self.tolerance))
+        else:
+            even, at_any_level = self.steepness < 0.03 * unit, self.smooth
+        possible = (at_any_level & self.likely) | (even & self.unlike_tissue(self.new))
+        return possible & self.clear & self.near.within_blur(self.hollow, 0.7, 5)
 
     def pools_at(self, level: float, candidates: np.ndarray) -> np.ndarray:
         """In the same contrast they show as a change, and otherwise only by their edges and their smoothness."""
@@ -129,7 +133,7 @@ class _BloodSearch:
         is_still_pool = is_smooth and edged > _PARTLY_EDGED
         if self.found.expectation.is_same_contrast:
             is_new = off[pool].mean() < 0.6 * self.change[pool].mean()
-            return bool(is_new and (is_still_pool or self.unlike_tissue(level)))
+            return bool(is_new and (is_still_pool or edged > _EDGED or self.unlike_tissue(level)))
         return bool(is_still_pool or (edged > _EDGED and self.unlike_tissue(level)))
 
 
