@@ -46,7 +46,6 @@ class Fusion:
         self._strictness = (1 / (_TOLERANCE**2 * averaged_variance + 1e-6)).astype(np.float32)
 
         weights, code = self._weights(code[0], averaged), patches.of(codes)
-        self.usual_weight = float(weights.mean())
         self.patch_values = values - weights * np.where(code < count, values - expected[code], 0)
 
     def fuse(self, values: np.ndarray, codes: np.ndarray, steps: list[tuple[int, float]]) -> np.ndarray:

@@ -70,9 +70,7 @@ class ClassRefiner:
         """The intensities at 1, 1.5, 2...: the classes' centres and boundaries. `start` guesses the centres."""
         if self._ct is not None and len(start) <= MOST_TISSUES:
             return self._ct.ladder(len(start))
-        # What the control decides is hardly averaged with its neighbours, and so is not eroded.
-        erosion = 1 if self._fusion is None else 1 - self._fusion.usual_weight
-        return self._patches.unscaled(self._model.ladder(self._patches.scaled(start.astype(float)), erosion))
+        return self._patches.unscaled(self._model.ladder(self._patches.scaled(start.astype(float))))
 
     def labels(self, ladder: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
         labels = np.zeros(self._scan.values.shape, index_type(len(ladder) // 2 + 1))

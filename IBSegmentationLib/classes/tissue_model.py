@@ -33,7 +33,7 @@ _SKIRTED_BELOW = 0.04
 _FLAT = 0.35
 # Blur erodes a small or thin class, so a boundary leans away from it: by these shares of the step at most, for size and
 # for thinness. A class with fewer voxels than `_RARE` is too slight a reason to take any from another.
-_LEAN_BY_SIZE, _LEAN_BY_THINNESS, _RARE = 0.38, 0.15, 0.03
+_LEAN_BY_SIZE, _LEAN_BY_THINNESS, _RARE = 0.36, 0.15, 0.03
 # A boundary stays within this share of the step from halfway between the pure tissues.
 _LEEWAY = 0.22
 # What suggests a third tissue, and each further one: a gain in log-likelihood, and every step over the noise.
@@ -72,11 +72,11 @@ class TissueModel:
         cells = np.repeat(np.arange(len(sizes)), sizes) * width + context
         self._table = np.bincount(cells, minlength=len(sizes) * width).reshape(-1, width) / len(values)
 
-    def ladder(self, start: np.ndarray, erosion: float) -> np.ndarray:
+    def ladder(self, start: np.ndarray) -> np.ndarray:
         """The first class's centre, its boundary with the second, that one's centre... `start` guesses the centres.
 
         A centre is the mean of a class's flattest voxels rather than its pure intensity: a thin tissue, such as the
-        fluid in a fold, seldom reaches that. `erosion`, from 0 to 1, scales a boundary's lean from a small class.
+        fluid in a fold, seldom reaches that.
         """
         count = len(start)
         if count <= min(self._table.shape[1] // _SLOPES, len(self._levels)):
@@ -85,7 +85,7 @@ class TissueModel:
         elif count <= self._most:
             tissues = self._best(start)
             centres = self._flat_means(_midpoints(tissues.means), tissues.means)
-            boundaries = _boundaries(tissues, centres, erosion)
+            boundaries = _boundaries(tissues, centres)
         else:
             centres = self._flat_means(_midpoints(start), start)
             boundaries = _midpoints(centres)
@@ -205,11 +205,11 @@ class TissueModel:
         return [*by_intensity, _k_means(levels, np.linspace(0, 2, len(levels)), flat**0.4 + 1e-9)]
 
 
-def _boundaries(tissues: Tissues, centres: np.ndarray, erosion: float) -> np.ndarray:
+def _boundaries(tissues: Tissues, centres: np.ndarray) -> np.ndarray:
     sizes = tissues.mostly + 1e-12
     thinness, size_contrast = 1 - tissues.pure / sizes, np.diff(sizes) / (sizes[:-1] + sizes[1:])
     smaller = np.arange(len(size_contrast)) + (size_contrast < 0)
-    lean = _LEAN_BY_SIZE * erosion * size_contrast * thinness[smaller] - _LEAN_BY_THINNESS * np.diff(thinness)
+    lean = _LEAN_BY_SIZE * size_contrast * thinness[smaller] - _LEAN_BY_THINNESS * np.diff(thinness)
     lean /= 1 + (_RARE / sizes[smaller]) ** 2
     halfway, leeway = _midpoints(tissues.means), _LEEWAY * np.diff(tissues.means)
     leaning = np.clip(_midpoints(centres) + lean * np.diff(centres), halfway - leeway, halfway + leeway)
