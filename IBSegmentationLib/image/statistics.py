@@ -40,11 +40,11 @@ def statistics_of(labels: np.ndarray, values: np.ndarray, count: int) -> Statist
     labels, values = labels.reshape(-1), values.reshape(-1)
 
     def summarise(span: slice) -> np.ndarray:
-        label, value = labels[span].astype(np.intp), values[span].astype(float)
+        counted = labels[span] > 0
+        label, value = labels[span][counted].astype(np.intp), values[span][counted].astype(float)
         lowest, highest = np.full(count + 1, np.inf), np.full(count + 1, -np.inf)
-        with np.errstate(invalid="ignore"):  # excluded voxels may be NaN
-            np.minimum.at(lowest, label, value)
-            np.maximum.at(highest, label, value)
+        np.minimum.at(lowest, label, value)
+        np.maximum.at(highest, label, value)
         return np.array([np.bincount(label, None, count + 1), np.bincount(label, value, count + 1), lowest, highest])
 
     parts = np.array(list(in_parallel(summarise, spans(labels.size, max(BLOCK, 64 * count)))))[:, :, 1:]
