@@ -160,6 +160,7 @@ def update_volumes(
     anatomy = find_anatomy(overlay, tumour, report.part(0.25, 0.35, "Finding the brain"))
     overlay = anatomy.overlay
     findings = find(anatomy, report.part(0.35, 0.9))
+    report(0.9, "Checking")
     registration = concluded(overlay, findings.field, findings.agreement)
 
     carrying = report.part(0.9, 1, "Carrying the plan")

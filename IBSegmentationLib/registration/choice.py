@@ -32,6 +32,11 @@ class Choice:
     def confident(self) -> bool:
         return self.support.is_firm and not self.has_rival and not self.mirrored
 
+    @property
+    def earns_a_move(self) -> bool:
+        """Half of the parts may be near the best of many poses by chance. Then none is at it, or it has a rival."""
+        return self.support.is_fair or (self.support.is_plausible and self.support.exact > 0 and not self.has_rival)
+
 
 def choose_pose(pair: Pair, progress: Progress, roughly: bool = False) -> Choice:
     """`roughly` is content with a pose that the parts are near to, as they are in a deformed body."""
@@ -53,7 +58,7 @@ def choose_pose(pair: Pair, progress: Progress, roughly: bool = False) -> Choice
             choice, mirrored=_mirror_fits_better(pair, finisher, choice.pose, progress.part(0.9, 0.97, "Checking"))
         )
     before, after = pair.close.scores(np.array([start, choice.pose]))
-    if after > (before if choice.support.is_plausible else max(2 * before, _STRONG)):
+    if after > (before if choice.earns_a_move else max(2 * before, _STRONG)):
         return choice
     if distances(choice.pose, start, pair.inner_body) <= choice.support.step / 2:
         return replace(choice, pose=start, kept_start=True)

@@ -120,10 +120,13 @@ def test_two_walls_close_freely_over_a_slack_gap():
 
 
 @pytest.mark.skipif(not DATA.exists(), reason="needs the evaluation data")
-def test_ultrasound_comes_home_from_5_mm():
+@pytest.mark.parametrize(
+    ("case", "mr", "shift", "limit"), [("case24", "flair", (0, 3, -4), 1.5), ("case02", "t1", (0, 0, 0), 3.5)]
+)
+def test_ultrasound_comes_home_from_5_mm(case, mr, shift, limit):
     from Testing.benchmarks.registration import image, resect_landmarks
 
-    in_mr, in_us = resect_landmarks("case24")
-    start = sitk.TranslationTransform(3, (0, 3, -4))
-    result = ib.register(image("resect/case24/us"), image("resect/case24/flair"), start=start, deformable=True)
-    assert np.linalg.norm(result.to_moving(in_us) - in_mr, axis=1).mean() < 1.5
+    in_mr, in_us = resect_landmarks(case)
+    start = sitk.TranslationTransform(3, shift)
+    result = ib.register(image(f"resect/{case}/us"), image(f"resect/{case}/{mr}"), start=start, deformable=True)
+    assert np.linalg.norm(result.to_moving(in_us) - in_mr, axis=1).mean() < limit
