@@ -84,9 +84,10 @@ def _goes_in_pairs(flat: np.ndarray) -> bool:
 
 def firsts(ordered: np.ndarray) -> np.ndarray:
     """Where each run of equal values starts."""
-    changed = np.ones(len(ordered), bool)
+    changed = np.empty(len(ordered), bool)
+    changed[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=changed[1:])
-    return np.flatnonzero(changed)
+    return changed.nonzero()[0]
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

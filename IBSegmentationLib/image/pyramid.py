@@ -17,7 +17,7 @@ from .scan import Scan
 _LEVELS = 255
 
 
-def _levels(scan: Scan, progress: Progress) -> np.ndarray:
+def levels_of(scan: Scan, progress: Progress) -> np.ndarray:
     """Each channel as bytes that rise with intensity from 1 to 255, and 0 where it is not included."""
     levels = np.empty((len(scan.channels), *scan.values.shape), np.uint8)
     for channel, target in zip(scan.channels, levels, strict=True):
@@ -30,11 +30,14 @@ def _levels(scan: Scan, progress: Progress) -> np.ndarray:
 
 
 class Pyramid:
-    """A scan's levels, halved along one axis after another, evenly in space, until about `most` cells count."""
+    """A scan's levels, halved along one axis after another, evenly in space, until about `most` cells count.
+
+    `levels` are the voxels' own, and `top` the cells'.
+    """
 
     def __init__(self, scan: Scan, most: float, progress: Progress) -> None:
         self.stride = [1, 1, 1]
-        self.top = _levels(scan, progress)
+        self.top = self.levels = levels_of(scan, progress)
         self._below: list[tuple[int, np.ndarray]] = []
         while scan.voxels > most * math.prod(self.stride):
             progress(1 - 1 / math.prod(self.stride))

@@ -32,17 +32,17 @@ _CHECKERS = np.tile([True, False], _SPAN // 2 + 1)
 
 def refine_regions(
     raw: np.ndarray, groups: np.ndarray, bins: Bins, weights: np.ndarray, rounds: int, progress: Progress
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """Moves the boundaries between groups of regions, by up to two voxels in a round.
 
     `raw` holds regions from 1 and `groups` the group of each, with 0 in both for what is not included. `weights` are
-    the neighbours' by axis.
+    the neighbours' by axis. Returns the new regions, and for each its shade: the mean bin of its group.
     """
     front = _Front(raw, groups, bins, weights)
     for done in range(rounds):
         if not front.advance(progress.part(done / rounds, (done + 1) / rounds)):
             break
-    return front.labels()
+    return front.labels(), front.shades()[groups]
 
 
 class _Front:
@@ -78,6 +78,9 @@ class _Front:
 
     def labels(self) -> np.ndarray:
         return np.ascontiguousarray(self._regions.reshape(self._shape)[self._inner])
+
+    def shades(self) -> np.ndarray:
+        return self._table @ np.arange(self._table.shape[1]) / np.maximum(self._table.sum(axis=1), 1)
 
     def advance(self, progress: Progress) -> bool:
         """Visits each waiting voxel once, and says whether enough moved to go on."""

@@ -44,12 +44,13 @@ def simplified(first: np.ndarray, second: np.ndarray, count: int) -> Edges:
 
 
 def pooled(first: np.ndarray, second: np.ndarray, areas: np.ndarray, count: int) -> Contacts:
-    """Without loops, and with repeats added up."""
-    apart = np.flatnonzero(first != second)
-    packed, shift = _packed(first.take(apart), second.take(apart), count), len(first).bit_length()
+    """Without loops, and with repeats added up. `areas` may have several rows, of anything that adds up as they do."""
+    apart = (first != second).nonzero()[0]
+    packed = (np.minimum(first, second).astype(np.int64, copy=False) * count + np.maximum(first, second)).take(apart)
+    shift = len(first).bit_length()
     if 2 * count.bit_length() + shift < 64:
         # Sorting values is several times quicker than sorting by them.
-        keys = packed.astype(np.int64) << shift | apart
+        keys = packed << shift | apart
         keys.sort()
         packed, order = keys >> shift, keys & (1 << shift) - 1
     else:
@@ -58,7 +59,7 @@ def pooled(first: np.ndarray, second: np.ndarray, areas: np.ndarray, count: int)
     starts = firsts(packed)
     packed = packed.take(starts)
     lower = packed // count
-    return lower, packed - lower * count, np.add.reduceat(areas.take(order), starts)
+    return lower, packed - lower * count, np.add.reduceat(areas.take(order, -1), starts, -1)
 
 
 def _packed(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:

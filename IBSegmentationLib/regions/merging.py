@@ -12,45 +12,32 @@ from ..progress import Progress
 from .graph import Contacts, Edges, connect_pieces, pooled, simplified
 
 Costs = Callable[[np.ndarray], np.ndarray]
-Weighing = Callable[[np.ndarray, np.ndarray, Contacts], np.ndarray]
+# A price for each contact, from the table, its rows' costs, the contacts and their losses.
+Prices = Callable[[np.ndarray, np.ndarray, Contacts, np.ndarray], np.ndarray]
+# Makes every merge, from the histograms and the contacts.
+Merger = Callable[[Table, Contacts, Progress], np.ndarray]
 
 # The suggested count is the last that adds this share to the information kept.
 WORTHWHILE = 0.025
 # From this many regions down, merges are made one at a time.
 _STRICT_FROM = 500
-# Compact merging: the powers in its weight, and the share of the regions that may merge in a round.
-_CONTACT, _SIZE, _RARITY = 0.9, 0.3, 0.7
-_COMPACT_SHARE = 0.3
 
 # `absorbed` joins `kept`, the lower number.
 _MERGE = np.dtype([("kept", np.int32), ("absorbed", np.int32), ("loss", np.float64)])
 
 
 class Hierarchy:
-    """Every merge from some boxes, or fine regions, down to one region. `table` has a histogram for each.
+    """Every merge from some boxes, or fine regions, down to one region. `table` has a histogram for each."""
 
-    With the `solver` "greedy" or "auto" the least loss goes first. By loss alone, two tissues of like brightness join
-    through any thin neck, so "compact" weighs each loss against the boundary that the merge removes.
-    """
-
-    def __init__(self, table: Table, contacts: Contacts, solver: str, progress: Progress) -> None:
+    def __init__(self, table: Table, contacts: Contacts, merge: Merger, progress: Progress) -> None:
         histogram = table.sum(axis=0)
         self._start, contacts = connect_pieces(table, contacts)
         if self._start.max() + 1 < table.shape[0]:
             table = pool_rows(table, self._start)
         boxes = np.arange(table.shape[0])
-        if solver == "compact":
-            self._merges = merge_in_batches(
-                dense(table), contacts, row_costs, _COMPACT_SHARE, 1, progress, _compactness
-            )
-        else:
-            self._merges = _merge_by_loss(table.astype(np.int32), contacts[:2], solver, progress)
-
-        def undone(losses: np.ndarray) -> np.ndarray:
-            return np.append(0, np.cumsum(np.maximum(losses[::-1], 0))) / histogram.sum()
-
-        bits, bin_entropy = undone(self._merges["loss"]), entropy(histogram)
-        size_entropy = undone(_size_losses(self._merges, table.sum(axis=1).tolist()))
+        self._merges = merge(table, contacts, progress)
+        bits, bin_entropy = undone(self._merges["loss"]) / histogram.sum(), entropy(histogram)
+        size_entropy = undone(_size_losses(self._merges, table.sum(axis=1).tolist())) / histogram.sum()
         self.curve = Curve(boxes + 1, bits, ratio(bits, bin_entropy), efficiency(bits, size_entropy, bin_entropy))
 
     def regions(self, count: int) -> np.ndarray:
@@ -61,6 +48,11 @@ class Hierarchy:
     @property
     def suggested(self) -> int:
         return suggested_count(self.curve.bits, WORTHWHILE)
+
+
+def undone(losses: np.ndarray) -> np.ndarray:
+    """What is regained by undoing none of some merges, the last one, the last two, and so on."""
+    return np.append(0, np.cumsum(np.maximum(losses[::-1], 0)))
 
 
 def _size_losses(merges: np.ndarray, sizes: list[int]) -> np.ndarray:
@@ -81,7 +73,8 @@ def _losses(table: Table, costs: np.ndarray, edges: Edges, progress: Progress) -
     return np.concatenate([np.zeros(0), *in_parallel(lost, spans(len(edges[0]), step), progress)])
 
 
-def _merge_by_loss(table: Table, edges: Edges, solver: str, progress: Progress) -> np.ndarray:
+def merge_by_loss(solver: str, table: Table, contacts: Contacts, progress: Progress) -> np.ndarray:
+    table, edges = table.astype(np.int32), contacts[:2]
     names, share = np.arange(table.shape[0]), 0.0 if solver == "greedy" else 0.7
     merges: list[np.ndarray] = []
     if solver != "greedy":
@@ -98,9 +91,9 @@ def merge_in_batches(
     share: float,
     until: int,
     progress: Progress,
-    weigh: Weighing | None = None,
+    prices_of: Prices | None = None,
 ) -> np.ndarray:
-    """Merges down to `until` regions, by least loss, times what `weigh` gives for each contact.
+    """Merges down to `until` regions, by least price or, without `prices_of`, least loss.
 
     In each round, pairs that are each other's cheapest neighbour merge if they are in the cheapest `share`.
     """
@@ -110,34 +103,22 @@ def merge_in_batches(
     made, left = [np.zeros((3, 0))], count
     while len(first) and left > until:
         progress(1 - left / count)
-        losses = costs_of(table.take(first, 0) + table.take(second, 0)) - costs.take(first) - costs.take(second)
-        prices = (np.maximum(rounded(losses), 0) + 1) * (weigh(table, costs, (first, second, areas)) if weigh else 1)
+        joined = table.take(first, 0)
+        joined += table.take(second, 0)
+        joined_costs = costs_of(joined)
+        losses = joined_costs - costs.take(first) - costs.take(second)
+        if prices_of:
+            prices = prices_of(table, costs, (first, second, areas), losses)
+        else:
+            prices = np.maximum(rounded(losses), 1)
         chosen = _cheap_mutual_edges((first, second), prices, count, int(left * share))[: left - until]
-        kept, absorbed, losses = first[chosen], second[chosen], losses[chosen]
-        made.append(np.array([kept, absorbed, losses]))
-        table[kept] += table[absorbed]
-        table[absorbed] = 0
-        costs[kept], costs[absorbed] = costs[kept] + costs[absorbed] + losses, 0
+        kept, absorbed = first.take(chosen), second.take(chosen)
+        made.append(np.array([kept, absorbed, losses.take(chosen)]))
+        table[kept], table[absorbed] = joined.take(chosen, 0), 0
+        costs[kept], costs[absorbed] = joined_costs.take(chosen), 0
         number[absorbed], left = kept, left - len(chosen)
         first, second, areas = pooled(number.take(first), number.take(second), areas, count)
     return _records(np.concatenate(made, axis=1))
-
-
-def _compactness(table: np.ndarray, costs: np.ndarray, contacts: Contacts) -> np.ndarray:
-    """Merges come sooner the more of a region's boundary they remove, and the larger and more ordinary both are.
-
-    Large, ordinary regions then become one before a lesion's faint rim has to choose between them and the lesion.
-    """
-    first, second, areas = contacts
-    histogram, sizes = table.sum(axis=0), np.maximum(table.sum(axis=1), 1)
-    boundaries = np.bincount(first, areas, len(table)) + np.bincount(second, areas, len(table)) + 1
-    # The divergence of each histogram from the whole image's, in bits.
-    rarity = (np.einsum("rb,b->r", table, np.log2(histogram.sum() / np.maximum(histogram, 1))) - costs) / sizes + 0.05
-    return (
-        (np.minimum(boundaries[first], boundaries[second]) / areas) ** _CONTACT
-        * (1 / sizes[first] + 1 / sizes[second]) ** _SIZE
-        * np.maximum(rarity[first], rarity[second]) ** _RARITY
-    )
 
 
 def roots(merges: np.ndarray, count: int) -> np.ndarray:
@@ -187,12 +168,13 @@ def _cheap_mutual_edges(edges: Edges, prices: np.ndarray, regions: int, rank: in
     # Ties are scrambled: in a row of equal edges, only the first would otherwise be cheapest at both ends.
     scrambled = np.arange(len(prices), dtype=np.uint32) * np.uint32(2654435761)
     keys = prices.astype(np.float32).view(np.int32).astype(np.int64) << 32 | scrambled
-    cheapest = np.full(regions, np.iinfo(np.int64).max)
+    cheapest = np.full(regions, 2**63 - 1)
     np.minimum.at(cheapest, edges[0], keys)
     np.minimum.at(cheapest, edges[1], keys)
-    cheap = np.flatnonzero(keys <= np.partition(cheapest, rank)[rank] | 0xFFFFFFFF)
-    mutual = cheap[(cheapest[edges[0][cheap]] == keys[cheap]) & (cheapest[edges[1][cheap]] == keys[cheap])]
-    return mutual[np.argsort(keys[mutual])]
+    mutual = (np.minimum(cheapest.take(edges[0]), cheapest.take(edges[1])) == keys).nonzero()[0]
+    cheapest.partition(rank)
+    keys = keys.take(mutual)
+    return mutual.take(keys.argsort()[: np.count_nonzero(keys <= cheapest[rank] | 0xFFFFFFFF)])
 
 
 def _merge_strictly(table: np.ndarray, edges: Edges, progress: Progress) -> np.ndarray:

@@ -6,13 +6,13 @@ so trying a cut costs the same however large the box is.
 
 import numpy as np
 
-from ..arrays.blocks import enumerated, look_up
-from ..arrays.runs import components
+from ..arrays.blocks import enumerated
 from ..image.statistics import Totals
 from ..progress import Progress
 from .boxes import painted
 from .graph import adjacent
-from .merging import merge_in_batches, roots
+from .labelling import group_count, grouped_labels
+from .merging import merge_in_batches, roots, undone
 
 # Added to every variance, in squared levels: what bins could not tell apart is not told apart here either.
 _BLUR = 9.0
@@ -21,19 +21,21 @@ _CUT_SHARE, _MERGE_SHARE = 0.5, 0.7
 _NO_GAIN = 1e-6
 
 
-def quick_regions(levels: np.ndarray, boxes: int, regions: int, progress: Progress) -> np.ndarray:
-    """About so many regions, from 1, and 0 where `levels` is. Its first axis is for the channels."""
+def quick_regions(levels: np.ndarray, boxes: int, regions: int, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """About so many regions, from 1, and 0 where `levels` is; and the group of each, numbered alike.
+
+    The first axis of `levels` is for the channels.
+    """
     low, high, table = _split(_running_sums(levels), boxes, progress.part(0, 0.5))
     count = len(table)
     volume = painted(low, high, levels[0], 0)
     edges = adjacent(volume, count, progress.part(0.5, 0.6))
-    regions += int(components(*edges, count).max())
     contacts = (*edges, np.ones(len(edges[0]), np.float32))
-    merges = merge_in_batches(table, contacts, _costs, _MERGE_SHARE, regions, progress.part(0.6, 1))
-    region = roots(merges, count)
-    # Numbers break ties later on. Those by brightness do not depend on which way the scan lies.
-    ranks = Totals(np.bincount(region, table[:, 0]), np.bincount(region, table[:, 1])).ranks()
-    return look_up(np.append(ranks[region], ranks.dtype.type(0)), volume)
+    merges = merge_in_batches(table, contacts, _costs, _MERGE_SHARE, 1, progress.part(0.6, 1))
+    # Separate pieces of a mask never merge here, and come on top of both counts.
+    groups = group_count(undone(merges["loss"]), regions)
+    partitions = (roots(merges[: max(len(merges) + 1 - left, 0)], count) for left in (regions, groups))
+    return grouped_labels(volume, Totals(table[:, 0], table[:, 1]), *partitions)
 
 
 def _costs(table: np.ndarray) -> np.ndarray:

@@ -11,6 +11,8 @@ from .graph import Contacts, pooled
 
 # A piece with less than this share of a region's mean size is a crumb, unless it is the largest of its region.
 _CRUMB = 0.1
+# Shades closer than this, in bins, are much the same.
+_SAME_SHADE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +27,12 @@ class _Slab:
 
 
 def connected_pieces(
-    labels: np.ndarray, groups: np.ndarray, spacing: tuple[float, ...], progress: Progress
+    labels: np.ndarray, shades: np.ndarray, spacing: tuple[float, ...], progress: Progress
 ) -> tuple[np.ndarray, int, Contacts]:
     """Each voxel's piece, from 0, or their count where `labels` is 0; that count; and their contacts.
 
-    Crumbs go to the piece that they touch most, in their region's group if they can. Islands of the mask touch none,
-    and stay pieces.
+    Crumbs go to the piece that they touch most, of those whose region is nearest theirs in `shades`. Islands of the
+    mask touch none, and stay pieces.
     """
     faces = min(spacing) / np.array(spacing, np.float32)
     layers = spans(len(labels), max(4 * BLOCK // labels[0].size, 4))
@@ -56,8 +58,8 @@ def connected_pieces(
     first, second, areas = (np.concatenate(each) for each in zip(*parts, strict=True))
     progress(0.85)
 
-    akin = groups[region[first]] == groups[region[second]]
-    host = _hosts(region, sizes, (first, second, np.where(akin, areas, areas / 1000)))
+    unlike = np.abs(shades[region[first]] - shades[region[second]]) + _SAME_SHADE
+    host = _hosts(region, sizes, (first, second, areas / unlike**2))
     stays = (host == np.arange(len(host))) & (region > 0)
     count = int(np.count_nonzero(stays))
     number = np.where(region > 0, (np.cumsum(stays) - 1)[host], count).astype(index_type(count))

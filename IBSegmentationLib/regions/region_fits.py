@@ -1,11 +1,10 @@
 """Fits whose segments are boxes, or regions of merged boxes."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..arrays.blocks import look_up
 from ..errors import InputError
 from ..fit import Cut, Fit
 from ..image.binning import Bins
@@ -19,9 +18,10 @@ from ..notes import Note
 from ..progress import SILENT, Progress
 from ..settings import Settings
 from .boxes import measure, painted, parts
-from .fine import FINE_REGIONS, fine_count, labels_by_brightness, quickly_refined, refined
+from .fine import FINE_REGIONS, fine_count, quickly_refined, refined
 from .graph import adjacent
-from .merging import WORTHWHILE, Hierarchy
+from .labelling import group_count, grouped_labels, labels_by_brightness
+from .merging import WORTHWHILE, Hierarchy, merge_by_loss
 from .splitting import Splitting, SplitTree, Stop
 
 REGION_BINS = 32
@@ -55,7 +55,7 @@ class Boxes:
     def merged(self, solver: str, progress: Progress) -> Hierarchy:
         table = joint_counts(self.volume, self.bins.codes, (self.count, self.bins.count), progress.part(0, 0.1))
         edges = adjacent(self.volume, self.count, progress.part(0.1, 0.2))
-        return Hierarchy(table, (*edges, np.ones(len(edges[0]))), solver, progress.part(0.2, 1))
+        return Hierarchy(table, (*edges, np.ones(len(edges[0]))), partial(merge_by_loss, solver), progress.part(0.2, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +143,11 @@ class RegionFit(Fit):
         else:
             raw = self._raw(progress.part(0, 0.5))
             boxes = len(raw.hierarchy.curve.counts)
-            regions = raw.hierarchy.regions(fine_count(boxes) if fine == FINE_REGIONS else min(fine, boxes))
-            labels = look_up(labels_by_brightness(raw.totals, regions), raw.atoms)
-            atoms, hierarchy = refined(self.scan, self.bins, labels, progress.part(0.5, 1))
+            count = fine_count(boxes) if fine == FINE_REGIONS else min(fine, boxes)
+            # When very many regions are wanted, each is refined on its own.
+            groups = group_count(raw.hierarchy.curve.bits, count) if count <= FINE_REGIONS else count
+            grouped = grouped_labels(raw.atoms, raw.totals, *map(raw.hierarchy.regions, (count, groups)))
+            atoms, hierarchy = refined(self.scan, self.bins, *grouped, progress.part(0.5, 1))
         return _Tree(atoms, Totals.of(atoms, self.scan.values, len(hierarchy.regions(1)) + 1), hierarchy)
 
 

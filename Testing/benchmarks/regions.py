@@ -1,6 +1,6 @@
-"""Split-and-merge: `python -m Testing.benchmarks.regions accuracy`, `timing` (on a quiet machine) or `large`.
+"""Split-and-merge: `python -m Testing.benchmarks.regions accuracy`, `held_out`, `timing` or `large`.
 
-The Berkeley photographs are in `python -m Testing.reproductions 2009-table-1`.
+Time on a quiet machine. The Berkeley photographs are in `python -m Testing.reproductions 2009-table-1`.
 """
 
 import argparse
@@ -43,7 +43,30 @@ def accuracy():
             over_flips(f"{patient}, {scan}", [f"sarcoma/{patient}/{scan}"], 12, [tumour])
     organs = load("abdomen_ct/organs")
     over_flips("Spleen, kidneys and liver", ["abdomen_ct/ct"], 40, [organs == organ for organ in (1, 2, 3, 5)])
+    lesions("patient19")
+    ventricles("aomic")
     plates()
+
+
+def held_out():
+    """Scans that had no part in choosing the constants."""
+    lesions("patient26")
+    ventricles("libfs")
+    over_flips("Infarct", ["isles22/dwi"], 24, [load("isles22/lesion") > 0], flips=2)
+    over_flips("Spinal cord", ["spinal_cord/t2star"], 24, [load("spinal_cord/cord") > 0], flips=2)
+    for patient in ("sts001", "sts003"):
+        tumour = load(f"sarcoma/{patient}/tumour_on_ct") > 0
+        over_flips(f"{patient}, ct", [f"sarcoma/{patient}/ct"], 24, [tumour], flips=2)
+
+
+def lesions(patient):
+    flair, target = f"ms_ljubljana/{patient}/flair", load(f"ms_ljubljana/{patient}/lesions") > 0
+    over_flips(f"MS lesions of {patient}", [flair], 24, [target], load(flair) != 0, 2)
+
+
+def ventricles(name):
+    target = np.isin(load(f"{name}/aseg"), (4, 43))
+    over_flips(f"Lateral ventricles of {name}", [f"{name}/t1"], 24, [target], load(f"{name}/brainmask"), 2)
 
 
 def plates():
@@ -76,7 +99,7 @@ def large():
 
 
 def main():
-    parts = {part.__name__: part for part in (accuracy, plates, timing, large)}
+    parts = {part.__name__: part for part in (accuracy, held_out, plates, timing, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

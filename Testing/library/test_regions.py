@@ -7,7 +7,7 @@ from scipy import ndimage
 import IBSegmentationLib as ib
 from IBSegmentationLib.information.tables import entropy, joint_counts, mutual_information
 from IBSegmentationLib.progress import SILENT
-from IBSegmentationLib.regions import fine, pieces, region_fits
+from IBSegmentationLib.regions import compact, fine, pieces, region_fits
 from Testing import phantoms
 
 SHAPE = (40, 44, 48)
@@ -82,6 +82,23 @@ def test_regions_found_on_pooled_voxels_follow_the_edge_and_the_mask_voxel_by_vo
     assert np.array_equal(labels > 0, mask)
     # The ball has a spike of one voxel at each of its six poles, which may be smoothed away.
     assert np.count_nonzero(labels != truth * mask) <= 6
+
+
+def test_a_crumb_goes_to_the_region_like_its_own_though_it_touches_another_more():
+    labels = np.ones((1, 20, 30), np.uint8)
+    labels[..., 10:], labels[..., 20:], labels[0, 5, 9] = 2, 3, 3
+    like_second, like_first = (
+        pieces.connected_pieces(labels, np.array([0, 0, 20, shade]), (1, 1, 1), SILENT)[0][0] for shade in (19, 1)
+    )
+    assert like_second[5, 9] == like_second[5, 10] != like_second[5, 8]
+    assert like_first[5, 9] == like_first[5, 8] != like_first[5, 10]
+
+
+def test_twins_that_touch_through_a_thin_neck_are_joined_after_a_broad_faint_edge():
+    table = np.array([[600, 400, 0], [600, 400, 0], [400, 600, 0], [0, 0, 1000]])
+    contacts = np.array([0, 0, 1]), np.array([1, 3, 2]), np.array([1.0, 100.0, 100.0])
+    merges = compact.merge_compactly(np.arange(3.0)[np.newaxis], table, contacts, SILENT)
+    assert (merges["kept"][0], merges["absorbed"][0]) == (1, 2)
 
 
 @pytest.mark.parametrize("shape", [(11, 7, 9), (1, 20, 20), (20, 1, 20), (20, 20, 1)])
