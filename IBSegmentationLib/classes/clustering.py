@@ -75,7 +75,7 @@ def fit_histogram(scan: Scan, settings: Settings, progress: Progress) -> RowFit:
     bins = distribution.bins(settings["bins"], CLASS_BINS, settings["binning"]).varied()
     coarse = bins if settings["bins"] else distribution.bins(None, REGION_BINS, settings["binning"])
     del distribution
-    boxes = Boxes(scan, coarse, settings, 1, progress.part(0, 0.55, "Splitting"))
+    boxes = Boxes(scan, coarse, settings, 1, progress.part(0, 0.55, "Splitting"), rough=True)
     regions, count = boxes.volume, boxes.count
     if settings["merge_regions"] is not None:
         hierarchy = boxes.merged(settings["solver"], progress.part(0.55, 0.85, "Merging"))

@@ -32,6 +32,7 @@ _MOST_BOXES, _FEWEST_BOXES, _VOXELS_PER_BOX = 10_000, 64, 32
 # Above this many voxels it is made on pooled ones. A box one cell thick is then cut
 # if that gains this share of its entropy.
 _MOST_CELLS, _THIN_GAIN = 1_000_000, 0.03
+_ROUGH_BOXES, _ROUGH_CELLS = 5000, 300_000
 
 
 def default_boxes(voxels: int) -> int:
@@ -39,14 +40,20 @@ def default_boxes(voxels: int) -> int:
 
 
 class Boxes:
-    """The first stage of split-and-merge and of histogram clustering. `volume` is `count` where nothing is included."""
+    """The first stage of split-and-merge and of histogram clustering. `volume` is `count` where nothing is included.
 
-    def __init__(self, scan: Scan, bins: Bins, settings: Settings, at_least: int, progress: Progress) -> None:
+    Boxes that only guide classes may be `rough`.
+    """
+
+    def __init__(
+        self, scan: Scan, bins: Bins, settings: Settings, at_least: int, progress: Progress, rough: bool = False
+    ) -> None:
         self.bins = bins
         budget = default_boxes(scan.voxels)
         stop = _given_split(settings) or ("count", budget if at_least <= budget else 2 * at_least)
         if _splits_by_default(settings) and at_least <= budget and scan.voxels > _MOST_CELLS:
-            low, high = _pooled_boxes(scan, bins, stop, progress.part(0, 0.95))
+            boxes, cells = (_ROUGH_BOXES, _ROUGH_CELLS) if rough else (budget, _MOST_CELLS)
+            low, high = _pooled_boxes(scan, bins, ("count", boxes), cells, progress.part(0, 0.95))
         else:
             splitting = SplitTree(bins, settings["partition"], progress.part(0, 0)).split(stop, progress.part(0, 0.95))
             low, high = splitting.low, splitting.high
@@ -188,9 +195,9 @@ class SplitFit(Fit):
         return _stop(settings["regions"], settings["mir"], settings["max_error"]) or ("count", self.suggested)
 
 
-def _pooled_boxes(scan: Scan, bins: Bins, stop: Stop, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+def _pooled_boxes(scan: Scan, bins: Bins, stop: Stop, most: int, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     """The corners of boxes that are found on pooled voxels, and cut between single ones where a cell was too thick."""
-    pyramid = Pyramid(scan, _MOST_CELLS, progress.part(0, 0.1))
+    pyramid = Pyramid(scan, most, progress.part(0, 0.1))
     stride, cells = np.array(pyramid.stride), pyramid.bins(bins.count)
     del pyramid
     splitting = SplitTree(cells, "bsp", progress.part(0.1, 0.1)).split(stop, progress.part(0.1, 0.9))
