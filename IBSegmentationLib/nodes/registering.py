@@ -117,7 +117,7 @@ def quantise(volume: Node, output: Node | None = None, **keywords: Any) -> Node:
     return write_map(classes, volume, "quantised", output, float(classes.max()))
 
 
-def _unwarped(volume: Volume, mask: Mask) -> tuple[Volume, Any]:
+def _unwarped(volume: Volume, mask: Mask) -> tuple[Volume, Mask]:
     """A volume and its mask in the space beneath the volume's non-linear transform."""
     check_is_one_image(volume)
     (volume,) = channels_of(volume)

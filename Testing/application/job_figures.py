@@ -59,8 +59,8 @@ def interfaces(user):
         while len(times) < 3 and sum(times) < 5:
             settle(user)
             slicer.util.forceRenderAllViews()
-            started = time.perf_counter()
-            user.find(button).click()
+            click, started = user.find(button).click, time.perf_counter()
+            click()
             user.wait_until(lambda: not presenter().locked)
             times.append(time.perf_counter() - started)
             presenter().cancel()  # or the next click would reuse the fit

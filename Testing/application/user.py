@@ -24,7 +24,7 @@ class ApplicationUser:
 
     def find(self, name):
         slicer.app.processEvents()
-        (widget,) = self.window.findChildren(qt.QWidget, name)
+        (widget,) = slicer.util.findChildren(self.window, name=name)
         return widget
 
     def sees(self, name):

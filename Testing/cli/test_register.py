@@ -75,6 +75,13 @@ def test_align_restores_the_controls_help_and_leaves_its_output_on_its_own_grid(
     assert farthest_apart(np.array(motion["moving_to_fixed_ras"]) @ AWAY @ GRID, GRID, PAIR.labels.shape) < 2.4
 
 
+def test_a_mask_may_be_an_anatomy(apart, ibseg, refused):
+    command = "register t1.nrrd t2.nrrd -o m.tfm --fixed-mask body"
+    assert "Give the file" in refused(f"{command} --fixed-mask-segment 1")
+    ibseg(f"{command} --moving-mask body --report r.json")
+    assert farthest_apart(np.array(report()["moving_to_fixed_ras"]) @ AWAY @ GRID, GRID, PAIR.labels.shape) < 2.4
+
+
 def test_a_segmentation_follows_the_scan_that_it_was_drawn_on(apart, ibseg, refused):
     command = f"one-sided t1.nrrd --control {save_outlines(PAIR, AWAY @ GRID)} --classes 3 -o a.nrrd --report r.json"
     assert "--align-by" in refused(f"{command} --align")

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..options import parse_mask
 from ..terminal import progress_bar, say, summarise_registration
 
 if TYPE_CHECKING:
-    from ...volumes import Volume
+    from ...image.masks import Mask
     from ..reading import FileVolume
 
 _ROLES = ("fixed", "moving")
@@ -24,7 +25,12 @@ def add_to(commands: argparse._SubParsersAction) -> None:
     add("moving", type=Path, metavar="MOVING", help="The scan to line up with it.")
     add("--deformable", action="store_true", help="Also follow the anatomy place by place, after the rigid motion.")
     for role in _ROLES:
-        add(f"--{role}-mask", type=Path, metavar="FILE", help=f"Match only this part of the {role} scan.")
+        add(
+            f"--{role}-mask",
+            type=parse_mask,
+            metavar="FILE",
+            help=f"Match only this part of the {role} scan: a file, brain or body.",
+        )
         add(
             f"--{role}-mask-segment",
             action="append",
@@ -103,10 +109,11 @@ def _check_paths(options: argparse.Namespace) -> None:
         if path:
             suffix_of(path, suffixes)
     inputs = (options.fixed, options.moving, options.fixed_mask, options.moving_mask)
-    check_outputs([path for path, _ in outputs if path], list(filter(None, inputs)), overwrite=options.overwrite)
+    files = [each for each in inputs if isinstance(each, Path)]
+    check_outputs([path for path, _ in outputs if path], files, overwrite=options.overwrite)
 
 
-def _read(options: argparse.Namespace, role: str) -> tuple["FileVolume", "Volume | None", tuple[str, ...]]:
+def _read(options: argparse.Namespace, role: str) -> tuple["FileVolume", "Mask", tuple[str, ...]]:
     """A scan in grey, its mask, and the notes on both."""
     from ...errors import InputError
     from ...volumes.colour import single_channel
@@ -115,12 +122,12 @@ def _read(options: argparse.Namespace, role: str) -> tuple["FileVolume", "Volume
     path, frame, series, mask_path, segments = (
         getattr(options, role + ending) for ending in ("", "_frame", "_series", "_mask", "_mask_segment")
     )
-    if segments and not mask_path:
+    if segments and not isinstance(mask_path, Path):
         raise InputError(f"--{role}-mask-segment chooses a segment of a mask. Give the file with --{role}-mask.")
     scan = read_scan(Source(path, frame, series, f"--{role}-"))
     grey, notes = single_channel([scan], f"the {role} image")
     volume = replace(scan, voxels=grey.voxels)
-    if not mask_path:
-        return volume, None, (*scan.notes, *notes)
+    if not isinstance(mask_path, Path):
+        return volume, mask_path, (*scan.notes, *notes)
     mask = read_mask(mask_path, segments, f"--{role}-mask-segment", image=scan)
     return volume, mask, (*scan.notes, *notes, *mask.notes)
