@@ -3,6 +3,7 @@
 import numpy as np
 import slicer
 
+from IBSegmentationLib import nodes
 from IBSegmentationLib.phantom import head_pair
 from Testing import tutorials
 from Testing.panel.helpers import add_segmentation, labels_in
@@ -41,3 +42,18 @@ def check_console_page(_user):
     for example in tutorials.examples_of("console"):
         exec(example, names)
         np.testing.assert_array_equal(labels_in(names["result"].segmentation, volume), names["result"].labels)
+
+
+def check_recutting_with_surfaces(_user):
+    head = head_pair(32)
+    result = nodes.segment(
+        slicer.util.addVolumeFromArray(head.image.voxels, head.image.ijk_to_ras), "histogram", classes=6
+    )
+    result.segmentation.CreateClosedSurfaceRepresentation()
+    for count in (3, 5):
+        slicer.util.forceRenderAllViews()
+        result = result.recut(count)
+        segments = result.segmentation.GetSegmentation()
+        surfaces = [segments.GetNthSegment(n).GetRepresentation("Closed surface") for n in range(count)]
+        assert all(each.GetNumberOfPoints() for each in surfaces)
+    result.undo()
