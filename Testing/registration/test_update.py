@@ -14,6 +14,7 @@ from IBSegmentationLib.phantom import head_operation
 from IBSegmentationLib.volumes import TERMINOLOGY, Category
 from IBSegmentationLib.volumes.outlines import Outline
 from Testing import DATA
+from Testing.benchmarks.operations import Recipe, operate
 
 from .scenes import FAR, Slide, cropped, itk, placed, pose
 
@@ -84,6 +85,16 @@ def test_air_and_blood_are_cavity_too(blood):
     found = with_new(voxels)
     assert ib.metrics.dice(found.cavity, truth.cavity) > 0.9
     assert ib.metrics.dice(found.residual, truth.labels == 1) > 0.75
+
+
+@needs_data
+def test_a_remnant_that_enhances_less_than_before_is_no_blood():
+    truth = operate(Recipe("aomic", "t1", "t1", 307))
+    voxels = sitk.GetArrayFromImage(truth.new)
+    voxels[truth.residual] -= (0.4 * (voxels[truth.residual] - 400).clip(0)).astype(voxels.dtype)
+    new = sitk.GetImageFromArray(voxels)
+    new.CopyInformation(truth.new)
+    assert ib.metrics.dice(ib.update_plan(new, truth.preoperative, truth.plan, 1).residual, truth.residual) > 0.8
 
 
 def test_with_no_plan_there_is_still_a_cavity():

@@ -20,6 +20,8 @@ _SMOOTH = 3.2
 _TELLING = 0.6
 # The shares of a pool's rim that must differ from it: if that is all the evidence, and if it is smooth too.
 _EDGED, _PARTLY_EDGED = 0.8, 0.55
+# Blood correlates by less than this with the tumour whose place it has taken.
+_SAME_PATTERN = 0.72
 
 
 def blood_beside(near: Overlap, new: np.ndarray, hollow: np.ndarray, found: Sighting, noise: float) -> np.ndarray:
@@ -133,8 +135,21 @@ class _BloodSearch:
         is_still_pool = is_smooth and edged > _PARTLY_EDGED
         if self.found.expectation.is_same_contrast:
             is_new = off[pool].mean() < 0.6 * self.change[pool].mean()
-            return bool(is_new and (is_still_pool or edged > _EDGED or self.unlike_tissue(level)))
+            return bool(
+                is_new
+                and not self._repeats_tumour(pool)
+                and (is_still_pool or edged > _EDGED or self.unlike_tissue(level))
+            )
         return bool(is_still_pool or (edged > _EDGED and self.unlike_tissue(level)))
+
+    def _repeats_tumour(self, pool: np.ndarray) -> bool:
+        """A remnant may take up more or less contrast agent than before, but it keeps its pattern."""
+        usual = self.expected[0]
+        around = grown(pool, self.near.spacing, 2) & self.near.tumour & self.clear & np.isfinite(usual)
+        if np.count_nonzero(around) * self.near.grid.step**3 < _LEAST_SMOOTH_MM3:
+            return False
+        (before, shared), (_, after) = np.cov(usual[around], self.new[around])
+        return bool(shared > _SAME_PATTERN * np.sqrt(before * after))
 
 
 def _steepness(near: Overlap, values: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from ...registration.overlay import Overlay
 _BINS = 32
 _FEWEST_IN_BIN = 30
 _UNEVEN_MM = 10
+_CATCHING_UP = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +78,14 @@ class Overlap:
 class Expectation:
     """The new scan's usual value, and its spread, at each `old` value. New values count after `evened`.
 
-    `likeness` is the correlation of the two scans.
+    `likeness` is the correlation of the two scans, and `line` the slope and offset that match their spreads and means.
     """
 
     old: np.ndarray
     usual: np.ndarray
     spread: np.ndarray
     likeness: float
+    line: tuple[float, float]
     floor: float
     cells: Grid
     gain: np.ndarray
@@ -103,8 +105,10 @@ class Expectation:
         little = 1e-3 * wanted.max() + 1e-30
         gain = (seen + little) / (wanted + little)
         new = floor + (new - floor) / cells.interpolated(gain, grid)[unchanged]
-        likeness = np.corrcoef(*(each.clip(*np.quantile(each, (0.01, 0.99))) for each in (old[::3], new[::3])))[0, 1]
-        return cls(*_table(old, new), float(likeness), floor, cells, gain)
+        before, after = (each.clip(*np.quantile(each, (0.01, 0.99))) for each in (old[::3], new[::3]))
+        slope = float(after.std() / (before.std() or 1))
+        line = slope, float(after.mean() - slope * before.mean())
+        return cls(*_table(old, new), float(np.corrcoef(before, after)[0, 1]), line, floor, cells, gain)
 
     def evened(self, comparison: Overlap) -> Overlap:
         gain = self.cells.interpolated(self.gain, comparison.grid)
@@ -114,8 +118,10 @@ class Expectation:
         usual, spread = (np.interp(old, self.old, each).astype(np.float32) for each in (self.usual, self.spread))
         if self.is_same_contrast:
             # A tumour may be brighter than anything that was left to learn from.
-            slope = max(np.polyfit(self.old, self.usual, 1)[0], 0)
-            beyond = (old - self.old[-1]).clip(0) * slope
+            beyond = (old - self.old[-1]).clip(0) * max(np.polyfit(self.old, self.usual, 1)[0], 0)
+            # The table's top may be only noise, which the new scan does not repeat. So it soon returns to the line.
+            slope, offset = self.line
+            beyond = np.clip(slope * old + offset - usual, beyond, _CATCHING_UP * beyond)
             usual, spread = usual + beyond, spread + 0.2 * beyond
         return usual, spread
 
