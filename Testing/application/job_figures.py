@@ -74,10 +74,11 @@ def _set_up(user, workload):
     task, (image, *others) = workload.task, map(str, workload.files)
     user.choose("method", {"register": "one-sided", "brain": "tissues", "body": "tissues"}.get(task, task))
     presenter().choices.set_option("show_3d", False)
-    user.choose("volume", slicer.util.loadVolume(image))
+    user.choose("volume", slicer.util.loadVolume(image, {"singleFile": True}))
     if others:
         user.choose(
-            "preoperative" if task == "update-plan" else "control", slicer.util.loadVolume(others[0], {"show": False})
+            "preoperative" if task == "update-plan" else "control",
+            slicer.util.loadVolume(others[0], {"singleFile": True, "show": False}),
         )
     if task == "update-plan":
         user.choose("plan", slicer.util.loadSegmentation(others[1]))
