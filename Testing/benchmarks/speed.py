@@ -4,13 +4,17 @@ import argparse
 import time
 
 import numpy as np
+import SimpleITK as sitk
 
 import IBSegmentationLib as ib
+from Testing import DATA
 from Testing.calls import CALLS
 
 from . import interfaces, peers
 from .cases import brain, brainweb
-from .timing import peak_bytes, seconds, tiled_ct
+from .operations import Recipe, operate
+from .shortest import array_call
+from .timing import CT_SPACING, peak_bytes, seconds, tiled_ct
 
 
 def against_peers():
@@ -21,6 +25,8 @@ def against_peers():
 
     otsu = min(seconds(peers.skimage_otsu, t1, 4), seconds(peers.itk_otsu, t1, 4))
     show("one-sided, 4 classes, raw", seconds(ib.cluster_one_sided, t1, t2, 4, refine=False), "multi-Otsu", otsu)
+    with_air = seconds(ib.cluster_one_sided, t1, t2, 4, refine=False, padding=None)
+    show("the same, with the air left in", with_air, "multi-Otsu", otsu)
     otsu = seconds(peers.itk_otsu, t1, 6)
     show(
         "one-sided, 6 classes, raw",
@@ -53,15 +59,39 @@ def counts():
 
 
 def sizes():
-    large = tiled_ct(600)
-    small = [each[::10].copy() for each in large]
-    for method, call in CALLS.items():
-        short, long = seconds(call, *small), seconds(call, *large)
-        memory = peak_bytes(call, *large) / large[0].size
+    """A scan of the usual size, and one with ten times the voxels."""
+
+    def show(task, small, large):
+        times, peaks = (
+            [measure(array_call, task, *each) for each in (small, large)] for measure in (seconds, peak_bytes)
+        )
         print(
-            f"{method:<12} 60 slices {short:.2f} s, 600 {long:.2f} s, {long / short:.1f}x; {memory:.1f} bytes a voxel",
+            f"{task:<12} {times[0]:.2f} s and {times[1]:.2f} s, {times[1] / times[0]:.1f}x;",
+            f"memory {peaks[1] / peaks[0]:.1f}x, {peaks[1] / large[0].GetNumberOfPixels():.1f} bytes a voxel",
             flush=True,
         )
+
+    large = [sitk.GetImageFromArray(each) for each in tiled_ct(600)]
+    for image in large:
+        image.SetSpacing(CT_SPACING[::-1])
+    small = [each[:, :, :60] for each in large]
+    for task in (*CALLS, "body", "register"):
+        show(task, small, large)
+    operation = operate(Recipe("pat0005", "t1c", "t1c", 100))
+    for task, small in (
+        ("brain", [sitk.ReadImage(DATA / "aomic/t1.nii.gz")]),
+        ("update-plan", [operation.new, operation.preoperative, operation.plan]),
+    ):
+        show(task, small, [_ten_times_finer(each, is_plan=number == 2) for number, each in enumerate(small)])
+
+
+def _ten_times_finer(image, is_plan):
+    size = np.rint(np.array(image.GetSize()) * 10 ** (1 / 3)).astype(int)
+    spacing = np.array(image.GetSpacing()) * image.GetSize() / size
+    how = sitk.sitkNearestNeighbor if is_plan else sitk.sitkLinear
+    return sitk.Resample(
+        image, size.tolist(), sitk.Transform(), how, image.GetOrigin(), spacing.tolist(), image.GetDirection()
+    )
 
 
 def papers_setting():

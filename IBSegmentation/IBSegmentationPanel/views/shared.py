@@ -1,6 +1,7 @@
 """The widgets that the panel and the effect share. They pass on actions, and show what the presenter holds."""
 
 import functools
+import time
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
@@ -31,6 +32,9 @@ from .widgets import (
 
 P = TypeVar("P", bound=Presenter)
 
+# Any repaint puts the whole window together again, views and all, and the worker stands still meanwhile.
+_PROGRESS_SECONDS = 0.5
+
 
 class SharedView(Generic[P]):
     """A subclass adds its rows in `_add_inputs`, and what follows the messages in `_add_results`.
@@ -56,6 +60,7 @@ class SharedView(Generic[P]):
         controls, results = self._add_run_controls(), self._add_results()
         self.widget = column_of(self._form.widget, *controls, *results, self._folded, self._expert)
 
+        self._progress_due = 0.0
         self._timer = qt.QTimer()
         self._timer.interval = 0
         connect(self._timer, "timeout()", self._poll)
@@ -247,10 +252,12 @@ class SharedView(Generic[P]):
 
     def _poll(self) -> None:
         self._presenter.poll()
-        self._draw_progress()
+        if time.monotonic() > self._progress_due:
+            self._draw_progress()
         if not self._presenter.needs_polling:
             self._timer.stop()
 
     def _draw_progress(self) -> None:
+        self._progress_due = time.monotonic() + _PROGRESS_SECONDS
         self._progress.value, stage = self._presenter.progress
         show_message(self._status, declared(stage) if self._presenter.locked else self._obstacle)
