@@ -79,8 +79,8 @@ class Windows:
         """The voxels under some windows of a box, and their own box."""
         for axis in self.axes:
             windows = np.insert(windows, 0, False, axis) | np.insert(windows, windows.shape[axis], False, axis)
-        for axis, step in enumerate(self.steps):
-            windows = windows.repeat(step, axis)
+        for along, step in enumerate(self.steps):
+            windows = windows.repeat(step, along)
         start = self.steps * [part.start for part in box]
         return tuple(map(slice, start, start + windows.shape)), windows
 
