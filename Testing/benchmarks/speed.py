@@ -97,9 +97,9 @@ def _ten_times_finer(image, is_plan):
 def papers_setting():
     reports = [time.perf_counter()]
     settings = {"split_mir": 0.8, "bins": 256}
-    result = ib.split_and_merge(brainweb("t1"), 10, progress=lambda *_: reports.append(time.perf_counter()), **settings)
+    ib.split_and_merge(brainweb("t1"), 10, progress=lambda *_: reports.append(time.perf_counter()), **settings)
     print(
-        f"split_mir=0.8, 256 bins: {result.curve.counts[-1]:,} boxes in {reports[-1] - reports[0]:.0f} s, at most "
+        f"split_mir=0.8, 256 bins: {reports[-1] - reports[0]:.0f} s, at most "
         f"{np.diff(reports).max():.1f} s between chances to cancel, "
         f"{peak_bytes(ib.split_and_merge, brainweb('t1'), 10, **settings) / 1e9:.1f} GB"
     )
