@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from . import solvers
 from .costs import squared_error_costs
+from .tissue_model import midpoints
 
 # Classes are placed on a scale that is linear within about this many units of water, and logarithmic beyond.
 _LINEAR_HU = 70
@@ -46,7 +47,7 @@ class CtModel:
 
     def ladder(self, count: int) -> np.ndarray:
         """As `TissueModel.ladder`. Fewer classes than tissues join the most alike, and more divide the most varied."""
-        between = np.searchsorted(_GRID, (self._centres[:-1] + self._centres[1:]) / 2)
+        between = np.searchsorted(_GRID, midpoints(self._centres))
         costs = squared_error_costs(_GRID, self._weights)
         if count < self.suggested:
             costs[np.setdiff1d(np.arange(1, len(_GRID)), between)] = np.inf
@@ -55,7 +56,7 @@ class CtModel:
                 costs[:at, at + 1 :] = np.inf
         starts = solvers.optimal(costs, count)[-1]
         centres = np.add.reduceat(self._weights * _GRID, starts) / np.add.reduceat(self._weights, starts)
-        boundaries = (_GRID[starts[1:] - 1] + _GRID[starts[1:]]) / 2
+        boundaries = midpoints(_GRID)[starts[1:] - 1]
         return self._water + _units(np.insert(centres, np.arange(1, count), boundaries))
 
 
@@ -68,7 +69,7 @@ def _units(place: np.ndarray | float) -> np.ndarray:
 
 
 def _histogram(units: np.ndarray) -> np.ndarray:
-    counts = np.bincount(np.searchsorted((_GRID[:-1] + _GRID[1:]) / 2, _place(units)), minlength=len(_GRID))
+    counts = np.bincount(np.searchsorted(midpoints(_GRID), _place(units)), minlength=len(_GRID))
     return ndimage.gaussian_filter1d(counts.astype(float), 1.2)
 
 

@@ -84,11 +84,11 @@ class TissueModel:
             centres = self._flat_means(boundaries, np.append(self._levels[0], boundaries))
         elif count <= self._most:
             tissues = self._best(start)
-            centres = self._flat_means(_midpoints(tissues.means), tissues.means)
+            centres = self._flat_means(midpoints(tissues.means), tissues.means)
             boundaries = _boundaries(tissues, centres)
         else:
-            centres = self._flat_means(_midpoints(start), start)
-            boundaries = _midpoints(centres)
+            centres = self._flat_means(midpoints(start), start)
+            boundaries = midpoints(centres)
         return np.insert(centres, np.arange(1, count), boundaries)
 
     def _best(self, start: np.ndarray) -> Tissues:
@@ -124,7 +124,7 @@ class TissueModel:
 
     def _are_flat_somewhere(self, tissues: Tissues) -> bool:
         """Whether each inner tissue has flat places of its own. A stretch of mixed voxels has none."""
-        tissue = np.searchsorted(_midpoints(tissues.means), self._values)
+        tissue = np.searchsorted(midpoints(tissues.means), self._values)
         flat = np.bincount(tissue, self._slopes <= np.median(self._slopes), len(tissues.means))
         return bool(np.all((flat > _FLAT_AT_LEAST * np.bincount(tissue, minlength=len(flat)))[1:-1]))
 
@@ -137,7 +137,7 @@ class TissueModel:
         """With no more classes than segments, a class may hold several tissues. The bottleneck says which."""
         by_segment = self._table.reshape(len(self._levels), -1, _SLOPES).sum(axis=2) * len(self._values)
         starts = solvers.optimal(interval_costs(np.rint(by_segment).astype(int)), count)[-1]
-        return _midpoints(self._levels)[starts[1:] - 1]
+        return midpoints(self._levels)[starts[1:] - 1]
 
     def _flat_means(self, boundaries: np.ndarray, if_empty: np.ndarray) -> np.ndarray:
         centres, splits = if_empty.copy(), np.searchsorted(self._values, boundaries)
@@ -211,12 +211,12 @@ def _boundaries(tissues: Tissues, centres: np.ndarray) -> np.ndarray:
     smaller = np.arange(len(size_contrast)) + (size_contrast < 0)
     lean = _LEAN_BY_SIZE * size_contrast * thinness[smaller] - _LEAN_BY_THINNESS * np.diff(thinness)
     lean /= 1 + (_RARE / sizes[smaller]) ** 2
-    halfway, leeway = _midpoints(tissues.means), _LEEWAY * np.diff(tissues.means)
-    leaning = np.clip(_midpoints(centres) + lean * np.diff(centres), halfway - leeway, halfway + leeway)
+    halfway, leeway = midpoints(tissues.means), _LEEWAY * np.diff(tissues.means)
+    leaning = np.clip(midpoints(centres) + lean * np.diff(centres), halfway - leeway, halfway + leeway)
     return np.clip(leaning, centres[:-1], centres[1:])
 
 
-def _midpoints(values: np.ndarray) -> np.ndarray:
+def midpoints(values: np.ndarray) -> np.ndarray:
     return (values[:-1] + values[1:]) / 2
 
 

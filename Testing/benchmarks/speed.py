@@ -14,7 +14,7 @@ from . import interfaces, peers
 from .cases import brain, brainweb
 from .operations import Recipe, operate
 from .shortest import array_call
-from .timing import CT_SPACING, peak_bytes, seconds, tiled_ct
+from .timing import peak_bytes, resized, seconds, tiled_ct_images
 
 
 def against_peers():
@@ -71,9 +71,7 @@ def sizes():
             flush=True,
         )
 
-    large = [sitk.GetImageFromArray(each) for each in tiled_ct(600)]
-    for image in large:
-        image.SetSpacing(CT_SPACING[::-1])
+    large = tiled_ct_images(600)
     small = [each[:, :, :60] for each in large]
     for task in (*CALLS, "body", "register"):
         show(task, small, large)
@@ -82,16 +80,7 @@ def sizes():
         ("brain", [sitk.ReadImage(DATA / "aomic/t1.nii.gz")]),
         ("update-plan", [operation.new, operation.preoperative, operation.plan]),
     ):
-        show(task, small, [_ten_times_finer(each, is_plan=number == 2) for number, each in enumerate(small)])
-
-
-def _ten_times_finer(image, is_plan):
-    size = np.rint(np.array(image.GetSize()) * 10 ** (1 / 3)).astype(int)
-    spacing = np.array(image.GetSpacing()) * image.GetSize() / size
-    how = sitk.sitkNearestNeighbor if is_plan else sitk.sitkLinear
-    return sitk.Resample(
-        image, size.tolist(), sitk.Transform(), how, image.GetOrigin(), spacing.tolist(), image.GetDirection()
-    )
+        show(task, small, resized(small, [round(side * 10 ** (1 / 3)) for side in small[0].GetSize()]))
 
 
 def papers_setting():

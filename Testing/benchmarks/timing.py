@@ -4,6 +4,7 @@ import time
 import tracemalloc
 
 import numpy as np
+import SimpleITK as sitk
 
 from .cases import load
 
@@ -34,3 +35,20 @@ def tiled_ct(slices):
     image = np.resize(load("body_ct/ct"), (slices, 512, 512))
     noise = np.random.default_rng(0).integers(-20, 20, (7, 512, 512), np.int16)
     return image, np.where(image == -3024, image, np.abs(image) + np.resize(noise, image.shape))
+
+
+def resized(images, size):
+    """Scans and, in third place, a plan, over the same extent in so many voxels."""
+
+    def resize(image, how):
+        spacing = (np.array(image.GetSpacing()) * image.GetSize() / size).tolist()
+        return sitk.Resample(image, size, sitk.Transform(), how, image.GetOrigin(), spacing, image.GetDirection())
+
+    return list(map(resize, images, (sitk.sitkLinear, sitk.sitkLinear, sitk.sitkNearestNeighbor)))
+
+
+def tiled_ct_images(slices):
+    images = list(map(sitk.GetImageFromArray, tiled_ct(slices)))
+    for image in images:
+        image.SetSpacing(CT_SPACING[::-1])
+    return images

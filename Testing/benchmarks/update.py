@@ -13,7 +13,7 @@ from IBSegmentationLib.image.scan import bounding_box
 
 from .operations import TUMOUR, Recipe, operate
 from .registration import image, resect_landmarks
-from .timing import peak_bytes
+from .timing import peak_bytes, resized
 
 HEADS = [
     ("pat0001", "t1c", "t1c"),
@@ -177,13 +177,7 @@ def timing():
 
 def large():
     truth = operate(PLAIN[-2])
-    scans = []
-    for each in (truth.new, truth.preoperative, truth.plan):
-        spacing = (np.array(each.GetSpacing()) * each.GetSize() / 256).tolist()
-        how = sitk.sitkNearestNeighbor if each is truth.plan else sitk.sitkLinear
-        scans.append(
-            sitk.Resample(each, [256] * 3, sitk.Transform(), how, each.GetOrigin(), spacing, each.GetDirection())
-        )
+    scans = resized((truth.new, truth.preoperative, truth.plan), [256] * 3)
     reports = [time.perf_counter()]
     _, processor, wall = timed(ib.update_plan, *scans, TUMOUR, progress=lambda *_: reports.append(time.perf_counter()))
     pause = np.diff([*reports, time.perf_counter()]).max()

@@ -11,7 +11,7 @@ from Testing import DATA
 
 from .operations import Recipe, operate
 from .shortest import array_call
-from .timing import CT_SPACING, seconds, tiled_ct
+from .timing import seconds, tiled_ct_images
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,7 @@ def workloads(folder):
     operation = operate(Recipe("pat0005", "t1c", "t1c", 100))
     yield Workload("MR", "update-plan", saved(operation.new, operation.preoperative, operation.plan))
     yield Workload("CT", "body", (DATA / "body_ct/ct.nii.gz",))
-    images = [sitk.GetImageFromArray(voxels) for voxels in tiled_ct(600)]
-    for image in images:
-        image.SetSpacing(CT_SPACING[::-1])
-    large = saved(*images)
-    del images, image
+    large = saved(*tiled_ct_images(600))
     yield from methods("Large CT", large)
     yield Workload("Large CT", "body", large[:1])
     yield Workload("Large CT", "register", large)
